@@ -1,0 +1,1 @@
+"""Ray start-up, Train and Tune."""

@@ -1,0 +1,1 @@
+"""From sources to clean, split, labelled Parquet."""

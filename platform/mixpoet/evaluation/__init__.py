@@ -1,0 +1,1 @@
+"""Metrics and figures, from the judges that it is handed."""

@@ -1,0 +1,1 @@
+"""Torch modules: the generator, its latents and the baselines' styles."""

@@ -1,0 +1,1 @@
+"""From a request to poems; loading and saving a bundle."""

@@ -1,0 +1,1 @@
+"""Rhyme books, forms and the checker."""

@@ -1,0 +1,90 @@
+"""Poems as people paste them: any punctuation, one line or many, a title and an author above."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from mixpoet.errors import BadInput
+from mixpoet.prosody.books import get_book
+from mixpoet.prosody.checker import Verdict, check_lines
+from mixpoet.prosody.forms import FORM_OF_SHAPE, FORMS
+from mixpoet.text.normalise import han_runs, normalise
+
+MAX_CHARACTERS = 2000
+_MAX_HEADINGS = 3
+_SHORTEST_LINE = 5
+_TITLE_MARKS = re.compile(r"^\s*[《〈【](.*?)[》〉】]")
+_ASIDES = re.compile(r"\([^()\n]*\)|\[[^\[\]\n]*\]|[\"'“”‘’「」『』]")
+
+
+def _lines_of(rows: list[str]) -> list[str]:
+    """Split at punctuation, and cut unpunctuated couplets and poems to length."""
+    runs = [run for row in rows for run in han_runs(row)]
+    if runs and max(map(len, runs)) == 1:  # a space after every character
+        runs = [run for row in rows for run in han_runs(re.sub(r"\s", "", row))]
+    total = sum(map(len, runs))
+    for form in FORMS.values():
+        if total == form.size and all(len(run) % form.length == 0 for run in runs):
+            text = "".join(runs)
+            return [text[start : start + form.length] for start in range(0, total, form.length)]
+    return runs
+
+
+def _is_poem(lines: list[str]) -> bool:
+    return len(set(map(len, lines))) == 1 and (len(lines), len(lines[0])) in FORM_OF_SHAPE
+
+
+def _reads_as_verse(rows: list[str], length: int) -> bool:
+    """Two runs of a line's length are a couplet: ten lines are not a lüshi under a title."""
+    return sum(len(run) == length for row in rows for run in han_runs(row)) >= 2
+
+
+def split_title(text: str) -> tuple[str, list[str]]:
+    """The heading, if any, and the normalised lines of one poem."""
+    text, titles = normalise(text), []
+    if marked := _TITLE_MARKS.match(text):
+        titles, text = [marked[1]], text[marked.end() :]
+    rows = [row.strip() for row in _ASIDES.sub("", text).splitlines() if han_runs(row)]
+    if len(rows) == 1 and not _is_poem(_lines_of(rows)):
+        rows = han_runs(rows[0])
+    for skipped in range(min(_MAX_HEADINGS + 1, len(rows))):
+        lines = _lines_of(rows[skipped:])
+        if _is_poem(lines) and not _reads_as_verse(rows[:skipped], len(lines[0])):
+            return " ".join(titles + rows[:skipped]), lines
+    # No regular poem: set aside what can only be a heading, so that the fault is told of the verse.
+    while len(_lines_of(rows)) not in (4, 8) and len(rows) > 1 and not _has_verse(rows[0]):
+        titles.append(rows.pop(0))
+    return " ".join(titles), _lines_of(rows)
+
+
+def _has_verse(text: str) -> bool:
+    return any(len(run) >= _SHORTEST_LINE for run in han_runs(text))
+
+
+def check(text: str, book: str = "pingshui") -> Verdict:
+    """Judge one poem's tones and rhyme under `book`: pingshui, xinyun or tongyun."""
+    if len(text) > MAX_CHARACTERS:
+        raise BadInput(f"one poem may have at most {MAX_CHARACTERS} characters; part poems by blank lines", "text")
+    title, lines = split_title(text)
+    return check_lines(lines, get_book(book), title)
+
+
+def blocks(rows: Iterable[str]) -> Iterator[str]:
+    """Poems parted by blank rows. A block too short to be a poem (a title, a stray line) joins the next."""
+    held: list[str] = []
+    lines = 0
+    for filled, group in groupby(rows, key=lambda row: bool(row.strip())):
+        if not filled:
+            continue
+        block = "\n".join(row.rstrip("\r\n") for row in group)
+        held.append(block)
+        runs = han_runs(block)
+        if runs and max(map(len, runs)) == 1:
+            lines += len(runs) // _SHORTEST_LINE
+        elif _has_verse(block) or len(runs) >= 4:
+            lines += sum(max(1, len(run) // _SHORTEST_LINE) for run in runs)
+        if lines >= 4:
+            yield "\n".join(held)
+            held, lines = [], 0
+    if held:
+        yield "\n".join(held)

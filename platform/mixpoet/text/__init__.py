@@ -1,0 +1,1 @@
+"""Normalising, vocabulary, request and response types."""

@@ -1,0 +1,85 @@
+"""Requests and responses, shared by the library, the CLI and HTTP."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator
+
+from mixpoet.text.schema import Schema
+
+MAX_POEMS = 50
+MAX_BEAM = 64
+MAX_SEED = 2**53 - 1
+"""The largest integer that JavaScript reads back unchanged."""
+
+
+def _lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+FormName = Annotated[Literal["jueju5", "jueju7", "lushi5", "lushi7"], BeforeValidator(_lowered)]
+BookName = Annotated[Literal["pingshui", "xinyun", "tongyun"], BeforeValidator(_lowered)]
+Phrase = Annotated[str, Field(max_length=64)]
+Weights = dict[Phrase, Annotated[float, Field(ge=0, le=1e6)]]
+Mix = dict[str, dict[str, float]]
+
+
+class Request(Schema):
+    """What to write. Every field is optional."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"keyword": "春风", "mix": {"experience": "military"}, "seed": 7},
+                {"form": "jueju5", "acrostic": "春夏秋冬", "rhyme": "东", "avoid": ["死"]},
+            ]
+        }
+    )
+
+    model: str | None = Field(None, max_length=1024, description="Which model writes.")
+    keyword: str = Field("", max_length=200, description="A word, or two parted by a comma, to appear unbroken.")
+    form: FormName = "jueju7"
+    book: BookName = Field("pingshui", description="The rhyme book that decides tones and rhymes.")
+    n: int = Field(1, ge=1, le=MAX_POEMS, description="How many distinct poems.")
+    seed: int | None = Field(None, ge=0, le=MAX_SEED, description="Replays a response. Drawn if omitted.")
+    beam: int | None = Field(None, ge=1, le=MAX_BEAM, description="Search width. The model's own if omitted.")
+    adventure: float = Field(0.5, ge=0, le=1, description="0 is safe and familiar, 1 is bold.")
+    mix: dict[Phrase, Weights] = Field(
+        {},
+        max_length=32,
+        description="For each factor, a class or weights over classes. The rest is inferred from the keyword.",
+    )
+    acrostic: Phrase = Field("", description="The first characters of the lines.")
+    template: tuple[Phrase, ...] = Field(
+        (), max_length=8, description="A string a line: characters are kept, each _ is written."
+    )
+    rhyme: Phrase = Field("", description="A rhyme class (一东) or a character that has the rhyme (风).")
+    avoid: tuple[Phrase, ...] = Field((), max_length=500, description="Characters and words to leave out.")
+
+    @field_validator("mix", mode="before", json_schema_input_type=dict[str, str | Weights])
+    @classmethod
+    def _class_as_weights(cls, mix: Any) -> Any:
+        if not isinstance(mix, dict):
+            return mix
+        return {factor: {value: 1.0} if isinstance(value, str) else value for factor, value in mix.items()}
+
+
+class Poem(Schema):
+    lines: list[str]
+    mix: Mix = Field(description="The weights used for every factor, given or inferred.")
+    tones: list[str] = Field(description="平 or 仄 for each character, a string a line.")
+    rhyme: str = Field(description="The rhyme class, in the request's book.")
+    pinyin: list[str]
+    keywords: list[str] = Field(description="The words placed in the poem: the keyword, or its stand-ins.")
+
+
+class Response(Schema):
+    model: str
+    version: str
+    seed: int
+    poems: list[Poem]
+    notes: list[str] = Field([], description="Where the request could not be followed to the letter.")
+
+
+class CheckRequest(Schema):
+    text: str = Field(max_length=2000, description="One poem, with or without a title.")
+    book: BookName = "pingshui"

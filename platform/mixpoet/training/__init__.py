@@ -1,0 +1,1 @@
+"""One loop, recipes as stages of updates, and checkpoints."""
