@@ -59,20 +59,20 @@ _SUBJECTS = {
         _any_of("佳人 美人 芙蓉 阑干 东君 宫 殿 御 绣 锦 妆 钗 罗 绮 黛 鬟 舞 筵 宴 佛 禅 仙 圣 儒 墨 砚 帘 屏 麝 娇 艳"),
     ),
 }
-_SURE = 4
-_MARGIN = 3
+_SURE = 3
+_MARGIN = 2
 
 # From the founding of the Tang to the An Lushan rebellion (755). Poets whose best work follows it are in neither list.
 _PROSPEROUS_TANG = frozenset(
-    """李世民 太宗皇帝 明皇帝 李隆基 虞世南 魏征 王绩 上官仪 许敬宗 王勃 杨炯 卢照邻 骆宾王 陈子昂 杜审言 宋之问 沈佺期 李峤
+    """李世民 太宗皇帝 明皇帝 李隆基 虞世南 王绩 上官仪 许敬宗 王勃 杨炯 卢照邻 骆宾王 陈子昂 杜审言 宋之问 沈佺期 李峤
     苏味道 崔融 刘希夷 郭震 上官昭容 李适 李乂 刘宪 崔湜 郑愔 武平一 赵彦昭 张说 苏颋 张九龄 贺知章 张旭 张若虚 包融 王翰
-    王湾 王之涣 孟浩然 王维 王缙 裴迪 王昌龄 李白 高适 岑参 李颀 崔颢 崔国辅 崔曙 祖咏 綦毋潜 储光羲 常建 刘昚虚 丘为 卢象
+    王湾 王之涣 孟浩然 王维 王缙 裴迪 王昌龄 李白 高适 岑参 李颀 崔颢 崔国辅 崔曙 祖咏 綦毋潜 储光羲 常建 丘为 卢象
     孙逖 张子容 万楚 陶翰 贾至 张谓 李华 萧颖士 徐安贞 李邕 薛据 卢僎 蔡希寂 李嶷 崔兴宗""".split()
 )
 # From the late Tang's mutinies and Huang Chao's rising to the Five Dynasties.
 _TROUBLED_TANG = frozenset(
-    """杜牧 李商隐 温庭筠 许浑 赵嘏 马戴 薛逢 薛能 刘沧 李频 李群玉 曹邺 刘驾 于濆 邵谒 聂夷中 皮日休 陆龟蒙 司空图 曹松 方干
-    罗隐 罗邺 章碣 秦韬玉 唐彦谦 周朴 郑谷 许棠 张乔 崔涂 韩偓 吴融 杜荀鹤 韦庄 王驾 张蠙 黄滔 徐夤 崔道融 李洞 李山甫
+    """杜牧 李商隐 温庭筠 许浑 赵嘏 马戴 薛逢 薛能 刘沧 李频 李群玉 曹邺 刘驾 邵谒 聂夷中 皮日休 陆龟蒙 司空图 曹松 方干
+    罗隐 罗邺 秦韬玉 唐彦谦 周朴 郑谷 许棠 张乔 崔涂 韩偓 吴融 杜荀鹤 韦庄 王驾 张蠙 黄滔 徐夤 崔道融 李洞 李山甫
     李咸用 胡曾 来鹄 高蟾 钱珝 裴说 唐求 曹唐 陈陶 贯休 齐己 李中 谭用之 翁承赞 李建勋 孟贯 刘兼 李煜 周昙 汪遵""".split()
 )
 _SONG_FALLS = (1127, 1276)
@@ -87,7 +87,10 @@ def experience(title: str, lines: Sequence[str]) -> str | None:
         for name, (titles, proofs, hints) in _SUBJECTS.items()
     }
     best, second, _ = sorted(scores, key=scores.__getitem__, reverse=True)
-    return best if scores[best] >= _SURE and scores[best] - scores[second] >= _MARGIN else None
+    if scores[best] < _SURE or scores[best] - scores[second] < _MARGIN:
+        return None
+    # "other" says what a poem is not, so any sign of the army or the farm withholds it.
+    return None if best == "other" and scores[second] else best
 
 
 def era(record: Record, years: Mapping[str, Years]) -> str | None:

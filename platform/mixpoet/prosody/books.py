@@ -6,7 +6,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -128,6 +128,18 @@ def get_book(name: str) -> Book:
     raise BadInput(f"unknown book {name!r}; choose pingshui, xinyun or tongyun", "book")
 
 
+@cache
+def as_usually_read(book: Book) -> Book:
+    """The book with every character in its usual tone alone."""
+
+    def entry(char: str) -> Entry | None:
+        listed = book.entry(char)
+        return listed and listed._replace(tone=listed.usual)
+
+    return replace(book, entry=cache(entry))
+
+
+@cache
 def pinyin(char: str, tone: str) -> str:
     """The reading to show for a character that stands in `tone`."""
     readings = mandarin(char) or ("?",)

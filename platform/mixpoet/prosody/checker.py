@@ -59,6 +59,10 @@ class Reading(NamedTuple):
     def rhyming_lines(self) -> list[int]:
         return [line for line, fit in enumerate(self.fits) if fit.kind in forms.RHYMING_KINDS]
 
+    @property
+    def ok(self) -> bool:
+        return all(standing != Standing.FAULT for standing, _ in _findings(self))
+
     def spoken_tones(self) -> list[str]:
         """One tone a character: the one that its place demands, or else its usual one."""
         return [
@@ -167,7 +171,7 @@ def _form_of(lines: Sequence[str]) -> forms.Form | None:
 
 def is_regulated(lines: Sequence[str], book: Book) -> bool:
     """`check_lines(...).ok`, without the cost of the warnings."""
-    return _form_of(lines) is not None and all(s != Standing.FAULT for s, _ in _findings(read(lines, book)))
+    return _form_of(lines) is not None and read(lines, book).ok
 
 
 def _shape_fault(lines: Sequence[str]) -> Finding:

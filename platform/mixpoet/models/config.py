@@ -1,0 +1,52 @@
+"""The sizes and wiring of a model. The defaults are the paper's (section 4.2)."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from mixpoet.errors import BadInput
+from mixpoet.text.schema import Schema
+
+Size = Annotated[int, Field(ge=1, le=8192)]
+Factors = dict[str, list[str]]
+
+
+class ModelConfig(Schema):
+    recipe: Literal["aus", "ig", "basic", "fbasic", "cvae", "uspg", "mrl"] = "aus"
+    decoder: Literal["gru", "transformer"] = "gru"
+    encoder: Literal["gru", "bag"] = "gru"
+    embedding_size: Size = 256
+    hidden_size: Size = 512
+    """The GRU's state, or the width of the Transformer's gated feed-forward layer."""
+    encoder_size: Size = 512
+    """Each direction of the poem encoder, and the hidden layer of classifiers and latent networks."""
+    context_size: Size = 512
+    keyword_size: Size = 256
+    factor_size: Size = 64
+    latent_size: Size | dict[str, Size] = 256
+    """In all, shared evenly between the factors; or a size for each factor."""
+    window: int = Field(3, ge=1, le=5)
+    layers: int = Field(4, ge=1, le=48)
+    heads: int = Field(8, ge=1, le=64)
+    tied: bool = True
+    """Whether the output layer is the embedding."""
+    dropout: float = Field(0.15, ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _check_wiring(self) -> Self:
+        if self.decoder == "transformer" and self.embedding_size % self.heads:
+            raise ValueError("embedding_size must be a multiple of heads")
+        if self.recipe == "uspg" and self.decoder != "gru":
+            raise ValueError("uspg needs the gru decoder")
+        return self
+
+    def subspaces(self, factors: Sequence[str]) -> list[int]:
+        """The size of each factor's part of the latent space."""
+        if not factors:
+            raise BadInput(f"{self.recipe} needs a corpus with a factor; basic and cvae need none", "model.recipe")
+        if isinstance(self.latent_size, int):
+            return [max(1, self.latent_size // len(factors))] * len(factors)
+        if set(self.latent_size) != set(factors):
+            raise BadInput(f"give a size for exactly these factors: {', '.join(factors)}", "model.latent_size")
+        return [self.latent_size[name] for name in factors]

@@ -1,0 +1,37 @@
+"""Small parts that several networks share."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def mlp(inputs: int, hidden: int, outputs: int, activation: type[nn.Module] = nn.Tanh) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), activation(), nn.Linear(hidden, outputs))
+
+
+def gru_update(input_gates: Tensor, state_gates: Tensor, state: Tensor) -> Tensor:
+    """The GRU's arithmetic, apart from its two products, so that input gates can be computed ahead."""
+    sizes = [2 * state.size(-1), state.size(-1)]
+    input_switches, input_news = input_gates.split(sizes, -1)
+    state_switches, state_news = state_gates.split(sizes, -1)
+    reset, keep = torch.sigmoid(input_switches + state_switches).chunk(2, -1)
+    news = torch.tanh(input_news + reset * state_news)
+    return torch.lerp(news, state, keep)
+
+
+class TokenGates(nn.Module):
+    """A linear map of each token's embedding."""
+
+    def __init__(self, embedding: nn.Embedding, size: int) -> None:
+        super().__init__()
+        self.embedding = embedding
+        self.linear = nn.Linear(embedding.embedding_dim, size)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        if tokens.is_cuda:  # counting the distinct tokens would wait for the device
+            return self.linear(self.embedding(tokens))
+        distinct, places = tokens.unique(return_inverse=True)
+        return F.embedding(places, self.linear(self.embedding(distinct)))
+
+    def table(self) -> Tensor:
+        return self.linear(self.embedding.weight)

@@ -1,0 +1,112 @@
+"""The one training loop. It yields progress, and its caller decides where that goes."""
+
+import time
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.distributed as dist
+
+from mixpoet.decoding.masks import BookMasks
+from mixpoet.errors import MixpoetError
+from mixpoet.poets.bundle import Bundle
+from mixpoet.poets.poet import Poet
+from mixpoet.prosody.books import get_book
+from mixpoet.text.messages import Request, Response
+from mixpoet.text.vocabulary import Vocabulary
+from mixpoet.training.batches import Batches
+from mixpoet.training.checkpoint import Note, restore_checkpoint, save_checkpoint
+from mixpoet.training.config import TrainConfig
+from mixpoet.training.material import Material
+from mixpoet.training.optimiser import Terms, build_optimiser
+from mixpoet.training.recipes import RECIPES
+from mixpoet.training.schedules import moment, stage_ends
+from mixpoet.training.validation import validate
+
+SAMPLE_KEYWORDS = ("春风", "明月", "孤城", "江村")
+
+
+class Progress(NamedTuple):
+    step: int
+    """Steps done."""
+    stage: str
+    metrics: dict[str, float]
+    milestone: bool
+    """Time for a checkpoint. Rank 0 has then added held-out measures and poems."""
+    poems: dict[str, str]
+
+
+class Run:
+    """One worker's state."""
+
+    def __init__(self, config: TrainConfig, material: Material, device: torch.device, rank: int = 0) -> None:
+        self.config, self.material, self.device, self.rank = config, material, device, rank
+        torch.manual_seed(config.seed)  # every worker starts from the same weights
+        self.model = material.new_model(config)
+        self.optimiser = build_optimiser(RECIPES[config.model.recipe](self.model, config).to(device), device)
+        self.step, self.held_out = 0, dict[str, float]()
+        masks = BookMasks(get_book("pingshui"), Vocabulary(material.manifest.characters), torch.device("cpu"))
+        self._batches = cache(lambda stage: Batches(material.train, config, stage, masks.first_rhyme))
+
+    def advance(self) -> Terms:
+        now = moment(self.config, self.step)
+        batch = self._batches(now.stage).at(now.stage_step, self.rank, self.config.workers)
+        # Seeded by the step, dropout and noise need no state in a checkpoint.
+        seed = int(np.random.SeedSequence([self.config.seed, self.step, self.rank]).generate_state(1)[0])
+        (torch.cuda.manual_seed if self.device.type == "cuda" else torch.default_generator.manual_seed)(seed)
+        self.step += 1
+        return self.optimiser.step(batch, now)
+
+    def bundle(self) -> Bundle:
+        return self.material.bundle(self.model, self.config, self.held_out)
+
+    def save(self, folder: Path) -> None:
+        note = Note(step=self.step, config=self.config, data_hash=self.material.manifest.data_hash, metrics=self.held_out)
+        save_checkpoint(folder, self.optimiser, note)
+
+    def restore(self, folder: Path) -> None:
+        note = restore_checkpoint(folder, self.optimiser)
+        self.step, self.held_out = note.step, note.metrics
+
+
+def fit(run: Run) -> Iterator[Progress]:
+    config, ends = run.config, stage_ends(run.config)
+    while run.step < config.steps:
+        now, first, started = moment(config, run.step), run.step, time.perf_counter()
+        stops = [ends[now.stage], *(n * (first // n + 1) for n in (config.log_every, config.checkpoint_every))]
+        run.optimiser.recipe.train()
+        metrics = _summary([run.advance() for _ in range(first, min(stops))], first)
+        metrics["train/learning_rate"] = now.learning_rate
+        metrics["train/poems_per_second"] = (run.step - first) * config.batch_size / (time.perf_counter() - started)
+        milestone, poems = run.step % config.checkpoint_every == 0 or run.step == config.steps, {}
+        if milestone and run.rank == 0:
+            run.held_out = validate(run.model.eval(), run.material.valid)
+            metrics |= {f"valid/{name}": value for name, value in run.held_out.items()}
+            poems = _sample_poems(run)
+        yield Progress(run.step, config.stages[now.stage].name, metrics, milestone, poems)
+
+
+def _summary(steps: list[Terms], first: int) -> dict[str, float]:
+    """Means over the steps and the workers. This is the only place where the loop waits for the device."""
+    names, values = steps[0].names, torch.stack([terms.values for terms in steps])
+    if dist.is_initialized():
+        dist.all_reduce(values)
+        values /= dist.get_world_size()
+    values = values.cpu()
+    for step, term in (~values.isfinite()).nonzero()[:1].tolist():
+        message = f"training diverged at step {first + step + 1}: {names[term]} is {values[step, term]}"
+        raise MixpoetError(f"{message}; the last checkpoint is kept", code="diverged")
+    return {f"train/{name}": value for name, value in zip(names, values.mean(0).tolist(), strict=True)}
+
+
+def _sample_poems(run: Run) -> dict[str, str]:
+    form = "jueju7" if "jueju7" in run.config.forms else run.config.forms[0]
+    requests = [Request(keyword=keyword, form=form, seed=0) for keyword in SAMPLE_KEYWORDS]
+    results = Poet(run.bundle(), device=run.device).write_many(requests)
+    return {
+        keyword: "，".join(result.poems[0].lines) if isinstance(result, Response) else str(result)
+        for keyword, result in zip(SAMPLE_KEYWORDS, results, strict=True)
+    }

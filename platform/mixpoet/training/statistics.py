@@ -1,0 +1,74 @@
+"""Count a corpus into the tables that a bundle ships."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from mixpoet.corpus.store import KINDS
+from mixpoet.decoding.copies import LineFilter
+from mixpoet.poets.tables import COMMON, Tables
+from mixpoet.text.vocabulary import SPECIALS
+from mixpoet.training.examples import Group
+
+_WORDS = 12_000
+_WORN_PER_MILLION = 30
+_COUNTED_PER_MILLION = 4
+_PRIOR_CHARACTERS = 50_000
+"""How much ordinary text each class's counts are smoothed with."""
+
+
+def count_tables(groups: Sequence[Group], classes: Sequence[int], size: int, lines: torch.Tensor) -> Tables:
+    counts = sum((np.bincount(group.tokens.ravel(), minlength=size) for group in groups), np.ones(size))
+    frequency = counts / counts.sum()
+    pull = [_class_pull(groups, factor, number, frequency) for factor, number in enumerate(classes)]
+    phrases, wear = _phrases(groups)
+    return Tables(
+        log_frequency=torch.tensor(np.log(frequency), dtype=torch.float32),
+        class_pull=torch.tensor(np.concatenate([np.zeros((0, size)), *pull]), dtype=torch.float16),
+        phrases=torch.tensor(phrases, dtype=torch.int32),
+        phrase_wear=torch.tensor(wear, dtype=torch.float16),
+        words=torch.tensor(_words(groups, size), dtype=torch.int16),
+        lines=lines,
+    )
+
+
+def _lines(groups: Sequence[Group]) -> list[NDArray[np.int16]]:
+    """Halves are left out: their lines are in the whole poems."""
+    return [g.tokens[g.kind != KINDS.index("half")].reshape(-1, g.tokens.shape[2]) for g in groups]
+
+
+def line_bits(groups: Sequence[Group], known: torch.Tensor | None) -> torch.Tensor:
+    """The bits of a filter that holds these poems' lines, and those already `known`."""
+    parts = _lines(groups)
+    copies = LineFilter.empty(sum(map(len, parts))) if known is None else LineFilter(known)
+    for lines in parts:
+        copies.add(torch.from_numpy(lines))
+    return copies.bits
+
+
+def _class_pull(groups: Sequence[Group], factor: int, classes: int, frequency: NDArray[np.float64]) -> np.ndarray:
+    counts = np.tile(_PRIOR_CHARACTERS * frequency, (classes, 1))
+    for group in groups:
+        for label in range(classes):
+            counts[label] += np.bincount(group.tokens[group.labels[:, factor] == label].ravel(), minlength=len(frequency))
+    logs = np.log(counts / counts.sum(1, keepdims=True))
+    return (logs - logs.mean(0)).clip(-1, 1)
+
+
+def _phrases(groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
+    counts, total = np.zeros(COMMON * COMMON, dtype=np.int64), 1
+    for lines in _lines(groups):
+        first, second = lines[:, :-1].astype(np.int32), lines[:, 1:]
+        common = (np.maximum(first, second) < COMMON - 1) & (np.minimum(first, second) >= SPECIALS)
+        counts += np.bincount((first * COMMON + second)[common], minlength=len(counts))
+        total += first.size
+    (phrases,) = np.nonzero(counts >= max(2, _COUNTED_PER_MILLION * total / 1e6))
+    return phrases, np.log1p(counts[phrases] * 1e6 / total / _WORN_PER_MILLION)
+
+
+def _words(groups: Sequence[Group], size: int) -> np.ndarray:
+    pairs = np.concatenate([group.keywords.reshape(-1, 2) for group in groups]).astype(np.int64)
+    words, counts = np.unique(pairs[pairs.min(1) >= SPECIALS] @ [size, 1], return_counts=True)
+    return np.stack(np.divmod(words[np.argsort(-counts, kind="stable")[:_WORDS]], size), 1)
