@@ -11,7 +11,7 @@ from mixpoet.models.gru import GruDecoder
 from mixpoet.models.layers import TokenGates
 from mixpoet.models.model import PoemModel
 
-Precision = Literal["fp32", "bf16", "int8"]
+Precision = Literal["fp32", "bf16", "fp16", "int8"]
 _TYPICAL_ROWS = 16
 
 
@@ -33,7 +33,7 @@ def training_precision(device: torch.device) -> Precision:
 def writing_precision(device: torch.device) -> Precision:
     if device.type == "cuda":
         return training_precision(device)
-    return "int8" if _has_vnni() else "fp32"
+    return "int8" if _has_vnni() else "fp16" if _cpu_has("avx2") else "fp32"
 
 
 def quantise(weight: Tensor, limit: int = 127) -> tuple[Tensor, Tensor]:
@@ -42,17 +42,16 @@ def quantise(weight: Tensor, limit: int = 127) -> tuple[Tensor, Tensor]:
     return (weight / scale).round().to(torch.int8), scale
 
 
-class PackedLinear(nn.Module):
-    """fp32, with the weights laid out for oneDNN once. At a beam's few rows that halves the time."""
+class HalfLinear(nn.Module):
+    """fp16 weights, packed once, and fp32 arithmetic. At a beam's few rows the time goes on reading the weights."""
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), _TYPICAL_ROWS)
-        self.offset = None if linear.bias is None else linear.bias.detach()
-        self.product = torch.ops.mkldnn._linear_pointwise.default
+        self.packed = torch.ops.quantized.linear_prepack_fp16(linear.weight, linear.bias)
+        self.product = torch.ops.quantized.linear_dynamic_fp16
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.product(inputs, self.packed, self.offset, "none", [], "")
+        return self.product(inputs, self.packed)
 
 
 class Int8Linear(nn.Module):
@@ -100,8 +99,8 @@ def frozen(model: PoemModel, precision: Precision, device: torch.device) -> Poem
     if precision == "bf16":
         # The style keeps its fp32 embedding: the weights that it infers are shown to users.
         model.decoder, model.output = copy.deepcopy(decoder).bfloat16(), copy.deepcopy(model.output).bfloat16()
-    elif device.type == "cpu" and _cpu_has("avx2"):
-        kernel = Int8Linear if precision == "int8" else PackedLinear
+    elif precision != "fp32":
+        kernel = Int8Linear if precision == "int8" else HalfLinear
         for name, module in list(model.named_modules()):
             if isinstance(module, nn.Linear):
                 is_hot = name.startswith(("decoder.", "output"))

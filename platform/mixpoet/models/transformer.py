@@ -62,7 +62,7 @@ class TransformerDecoder(nn.Module):
         places = self.lines[int(lines == MAX_LINES), :lines, None] + self.columns[int(length == MAX_LENGTH), :length]
         fixed = (prompt.hints != PAD).flatten(1).unsqueeze(2)
         hints = self.embedding(prompt.hints.flatten(1)) * fixed
-        gist = hints.sum(1) * (fixed.sum(1) + 1).rsqrt() * self.hint_gates[0]
+        gist = hints.sum(1) * (fixed.sum(1) + 1).to(hints.dtype).rsqrt() * self.hint_gates[0]
         shared = (self.condition(condition) + self.genre(prompt.genre) + self.rhyme(prompt.rhyme) + gist).unsqueeze(1)
         positions, hints = shared + places.flatten(0, 1), F.pad(hints, (0, 0, 0, LOOKAHEAD))
         for ahead in range(1, LOOKAHEAD + 1):

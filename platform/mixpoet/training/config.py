@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from mixpoet.decoding.config import DecodingConfig
 from mixpoet.errors import BadInput
-from mixpoet.models.config import ModelConfig
+from mixpoet.models.config import Factors, ModelConfig
 from mixpoet.text.messages import FormName
 from mixpoet.text.schema import Schema
 
@@ -78,6 +78,10 @@ class TrainConfig(Schema):
         if self.batch_size < self.workers:
             raise ValueError("batch_size must be at least the number of workers")
         return self
+
+    def factors_from(self, available: Factors) -> Factors:
+        """The factors whose labels the recipe learns from."""
+        return available if self.model.recipe in ("aus", "ig", "fbasic") else {}
 
 
 def _preset_folder() -> Path:

@@ -7,14 +7,13 @@ import torch
 from mixpoet.corpus.store import Corpus
 from mixpoet.errors import BadInput
 from mixpoet.models.model import PoemModel
+from mixpoet.models.styles import GaussianStyle
 from mixpoet.poets.bundle import Bundle, Manifest
 from mixpoet.poets.tables import Tables
 from mixpoet.text.vocabulary import Vocabulary
 from mixpoet.training.config import TrainConfig
 from mixpoet.training.examples import Group, encode, thinned
 from mixpoet.training.statistics import count_tables, line_bits
-
-_LABELLED_RECIPES = ("aus", "ig", "fbasic")
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,11 @@ class Material:
         model = PoemModel(config.model, self.manifest.factors, Vocabulary(self.manifest.characters).size)
         if self.weights is not None:
             model.load_state_dict(self.weights)
+            return model
+        # Start from the characters' frequencies, which a bias would take thousands of steps to reach.
+        model.output.bias.data.copy_(self.tables.log_frequency)
+        if isinstance(model.style, GaussianStyle):
+            model.style.bag_bias.data.copy_(self.tables.log_frequency)
         return model
 
     def bundle(self, model: PoemModel, config: TrainConfig, metrics: dict[str, float]) -> Bundle:
@@ -45,7 +49,7 @@ def continuing(config: TrainConfig, parent: Manifest) -> TrainConfig:
 
 
 def gather(config: TrainConfig, corpus: Corpus, parent: Bundle | None = None) -> Material:
-    factors = corpus.report.factors if config.model.recipe in _LABELLED_RECIPES else {}
+    factors = config.factors_from(corpus.report.factors)
     if config.model.recipe in ("aus", "ig"):
         config.model.subspaces(list(factors))
     rows = thinned(corpus.rows("train", forms=config.forms), config.max_poems)

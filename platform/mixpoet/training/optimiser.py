@@ -55,7 +55,7 @@ class Optimiser:
         target.copy_(values)
 
     def _run(self, batch: Batch, stage: Stage) -> Terms:
-        updates, terms = self.recipe.updates(batch, self.schedule, stage), dict[str, Tensor]()
+        updates, terms = self.recipe.updates(batch.to(self.device), self.schedule, stage), dict[str, Tensor]()
         while True:
             with torch.autocast(self.device.type, torch.bfloat16, self.bf16):
                 update = next(updates, None)
@@ -100,7 +100,7 @@ class GraphedOptimiser(Optimiser):
         if self._seen[key] <= _EAGER_STEPS:
             self._stream.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(self._stream):
-                terms = super()._run(batch.to(self.device), stage)
+                terms = super()._run(batch, stage)
             torch.cuda.synchronize()
             return terms
         if key not in self._graphs:

@@ -7,7 +7,7 @@ model:
   decoder: transformer
   encoder: bag
   embedding_size: 448
-  hidden_size: 1280
+  hidden_size: 1216
   layers: 4
   heads: 7
   encoder_size: 192
@@ -18,13 +18,13 @@ model:
 decoding: {beam: 6, commit: false, infer: weights, latent: 0.8, noise: 0.3, stock: 0.3, rarity: 0.1, plan: 0.2, style: 1.0}
 alpha: 10
 beta: 2
-bow: 0.2
-free_nats: 2
-kl_annealing: 0.1
+bow: 0.1
+free_nats: 1.5
+kl_annealing: 0.03
 steps: 20000
 batch_size: 512
 learning_rate: 0.002
-weight_decay: 0.15
+weight_decay: 0.2
 log_every: 200
 checkpoint_every: 2000
 stages:

@@ -1,0 +1,92 @@
+"""A small made-up corpus in which each class has characters of its own, and models built on it."""
+
+import random
+
+import pytest
+import torch
+from hypothesis import settings
+
+from mixpoet.corpus.prepare import prepare
+from mixpoet.corpus.records import Record
+from mixpoet.corpus.store import open_corpus
+from mixpoet.poets.poet import Poet
+from mixpoet.prosody.books import get_book
+from mixpoet.prosody.forms import FORMS, next_kind, shapes
+from mixpoet.training.config import load_config
+from mixpoet.training.loop import Run
+from mixpoet.training.material import gather
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+FACTORS = {"experience": ["military", "countryside", "other"], "era": ["prosperous", "troubled"]}
+OWN = {
+    "military": "兵军烽戈旗弓刀营胡沙战马剑甲鼓塞铁虏戍角",
+    "countryside": "田村耕桑茅篱蚕鸡牛农麦稻豆菜牧圃笠酒竹雀",
+    "other": "宫珠帘妆歌罗钗屏琴诗殿玉锦绣舞镜翠墨笔宴",
+    "prosperous": "欢荣升昌嘉祥乐盛喜瑞庆泰",
+    "troubled": "悲哀残孤荒忧乱泪苦恨病破",
+}
+COMMON = "山云江天秋高清明寒烟花城南归来时新人春风月水雨夜日白落细万里故客一古草远色叶影夏冬帆顺长微死海"
+RHYMES = ("东同红空通翁鸿丛穷雄融桐蓬功虹聪笼终丰童", "阳香光乡堂霜黄芳塘凉章房梁航肠墙郎央床常")
+
+
+def made_up_poem(rng, form, experience, era):
+    book, kind, lines = get_book("pingshui"), rng.choice("abcd"), []
+    pool = OWN[experience] * 3 + OWN[era] * 2 + COMMON
+    by_tone = {tone: [c for c in pool if tone in ("x", book.entry(c).usual)] for tone in "PZx"}
+    rhymes = rng.sample(rng.choice(RHYMES), form.lines)
+    for number in range(form.lines):
+        line = [rng.choice(by_tone[tone]) for tone in shapes(kind, form.length)[0].tones]
+        lines.append("".join(line[:-1]) + (rhymes[number] if kind in "bd" else line[-1]))
+        kind = next_kind(kind, number)
+    return lines
+
+
+def made_up_records(count):
+    rng = random.Random(0)
+    for number in range(count):
+        labels = {factor: rng.choice(classes) for factor, classes in FACTORS.items()}
+        lines = made_up_poem(rng, rng.choice(list(FORMS.values())), **labels)
+        shown = {factor: value for factor, value in labels.items() if rng.random() < 0.5}
+        yield Record(f"made-up:{number}", "，".join(lines) + "。", labels=shown)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _private_home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MIXPOET_HOME", str(tmp_path_factory.mktemp("home")))
+        for name in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def own_characters():
+    return OWN
+
+
+@pytest.fixture(scope="session")
+def corpus_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    prepare(made_up_records(2000), folder, FACTORS)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def corpus(corpus_folder):
+    return open_corpus(corpus_folder)
+
+
+@pytest.fixture(scope="session")
+def new_run(corpus):
+    def build(*overrides, device="cpu", rank=0):
+        config = load_config("smoke", overrides)
+        return Run(config, gather(config, corpus), torch.device(device), rank)
+
+    return build
+
+
+@pytest.fixture(scope="session", params=["gru", "transformer"])
+def untrained(request, new_run):
+    return Poet(new_run(f"decoder={request.param}").bundle())
