@@ -1,5 +1,7 @@
 """The errors that users see: each has a stable code, and names the field at fault where there is one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -36,3 +38,14 @@ class BadInput(MixpoetError):
 def unsatisfiable(message: str, field: str | None) -> BadInput:
     """The refusal of a well-formed request that no poem can meet."""
     return BadInput(message, field, "unsatisfiable")
+
+
+@contextmanager
+def decoding(encoding: str, origin: object) -> Iterator[None]:
+    """Explain a failure to turn bytes into text."""
+    try:
+        yield
+    except UnicodeError:
+        raise BadInput(f"{origin} is not {encoding} text; name its encoding with --encoding, such as gb18030") from None
+    except LookupError:
+        raise BadInput(f"unknown encoding {encoding!r}", "encoding") from None

@@ -52,12 +52,11 @@ def test_a_training_step_never_waits_for_the_device(new_run, overrides):
     assert torch.stack([own.values for own in terms]).isfinite().all()
 
 
-def test_a_run_resumes_on_the_gpu(new_run, tmp_path):
+def test_a_run_resumes_on_the_gpu(new_run):
     whole, resumed = (new_run(*ONE_FORM, device="cuda") for _ in range(2))
     for _ in range(10):
         whole.advance()
-    whole.save(tmp_path / "checkpoint")
-    resumed.restore(tmp_path / "checkpoint")
+    resumed.restore(whole.checkpoint())
     nll = whole.advance().names.index("nll")
     resumed.advance()
     for _ in range(5):

@@ -39,5 +39,8 @@ def describe(device: torch.device) -> dict[str, Any]:
         "peak_memory_mb": peak / 1e6,
     }
     if device.type == "cuda":
-        facts |= {"gpu": torch.cuda.get_device_name(device), "peak_gpu_mb": torch.cuda.max_memory_allocated() / 1e6}
+        facts |= {
+            "gpu": torch.cuda.get_device_name(device),
+            "peak_gpu_mb": torch.cuda.max_memory_allocated() / 1e6,
+        }
     return facts

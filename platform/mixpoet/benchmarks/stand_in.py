@@ -14,7 +14,10 @@ from mixpoet.training.statistics import count_tables
 
 def stand_in(config: TrainConfig, shipped: Bundle, poems: int = 8192) -> Material:
     """Seven-character quatrains, drawn with the real characters and their real frequencies."""
-    vocabulary, form = Vocabulary(shipped.manifest.characters[: config.vocabulary - SPECIALS]), FORMS["jueju7"]
+    vocabulary, form = (
+        Vocabulary(shipped.manifest.characters[: config.vocabulary - SPECIALS]),
+        FORMS["jueju7"],
+    )
     random, factors = np.random.default_rng(0), config.factors_from(shipped.manifest.factors)
     chances = shipped.tables.log_frequency[SPECIALS : SPECIALS + len(vocabulary.characters)].double().softmax(0)
     tokens = SPECIALS + random.choice(len(chances), (poems, form.lines, form.length), p=chances.numpy())

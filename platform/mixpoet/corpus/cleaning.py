@@ -36,7 +36,7 @@ def clean(records: Iterable[Record], dropped: list[Dropped]) -> Iterator[Verse]:
             text, notes = _NOTE.subn("", text)
         lines = han_runs(_SUPPLIED.sub("", text))
         record.title, record.author = normalise(record.title), normalise(record.author)
-        reason = _flaw(text, lines) or _repetition(lines, owners)
+        reason = record.flaw or _flaw(text, lines) or _repetition(lines, owners)
         if not reason and record.dynasty and _SERMON.search(record.title):
             reason = "doctrinal verse"
         if reason:

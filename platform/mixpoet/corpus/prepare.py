@@ -32,12 +32,11 @@ _OCCASION = re.compile("韵|[寿挽贺谢酬答呈哭悼]|^[和上再又]|奉和
 def prepare_default(out: Path, copy: Path | None = None) -> store.Report:
     """Prepare the open Tang and Song corpus, from `copy` if one is given."""
     source = default_source(copy)
-    years = song_years(source)
     return prepare(
         read_default(source),
         out,
         labels.FACTORS,
-        labeller=lambda record, lines: labels.label(record, lines, years),
+        labeller=labels.Rules(song_years(source)),
         licence=f"Public-domain poems, as collected in {NPM_PACKAGE} (MIT)",
     )
 

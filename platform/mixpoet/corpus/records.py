@@ -26,6 +26,8 @@ class Record:
     author: str = ""
     dynasty: str = ""
     labels: dict[str, str] = field(default_factory=dict)
+    flaw: str = ""
+    """Why the row could not be read, if it could not."""
 
 
 def read_default(folder: Path) -> Iterator[Record]:

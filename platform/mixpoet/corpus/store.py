@@ -80,3 +80,7 @@ def open_corpus(folder: Path) -> Corpus:
     if not path.is_file() or sha256(path) != report.data_hash:
         raise BadInput(f"{path} is missing or does not match its checksum; prepare it again", "corpus")
     return Corpus(report, pq.read_table(path))
+
+
+def read_dropped(folder: Path) -> list[dict[str, str]]:
+    return pq.read_table(folder / DROPPED_FILE, columns=["origin", "reason"]).to_pylist()

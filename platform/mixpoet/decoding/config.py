@@ -9,7 +9,7 @@ from mixpoet.text.schema import Schema
 
 
 class DecodingConfig(Schema):
-    """`noise`, `stock` and `latent` are the values at a request's default `adventure`."""
+    """`latent`, `noise`, `whim`, `stock` and `rarity` are the values at a request's default `adventure`."""
 
     beam: int = Field(20, ge=1, le=MAX_BEAM)
     commit: bool = True
@@ -20,6 +20,8 @@ class DecodingConfig(Schema):
     """The spread of z around the prior's centre."""
     noise: float = Field(0.0, ge=0, le=2)
     """Gumbel noise on the choice of hypotheses. It never enters their scores."""
+    whim: float = Field(0.0, ge=0, le=3)
+    """Gumbel noise on the vocabulary, drawn once a poem. The search then builds sense around its fancies."""
     stock: float = Field(0.0, ge=0, le=2)
     """The penalty on stock phrases, by how common each pair of characters is."""
     rarity: float = Field(0.0, ge=0, le=1)

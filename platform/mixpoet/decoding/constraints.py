@@ -25,7 +25,12 @@ class Constraints:
     """
 
     def __init__(
-        self, plans: Sequence[Plan], masks: BookMasks, vocabulary: Vocabulary, copies: LineFilter, bias: Tensor
+        self,
+        plans: Sequence[Plan],
+        masks: BookMasks,
+        vocabulary: Vocabulary,
+        copies: LineFilter,
+        bias: Tensor,
     ) -> None:
         def tensor(values: object) -> Tensor:
             return torch.as_tensor(np.asarray(values), device=bias.device)
@@ -50,6 +55,8 @@ class Constraints:
 
         inner, end = (tensor(closed) for closed in _closed(plans, masks))
         bias[:, :SPECIALS] = WORD_BONUS * self.word_sizes[:, 0]
+        self.doubling = -bias.clamp(min=0).unsqueeze(1)
+        """Takes a favoured character's bonus back the second time, or lines would fill with doubles."""
         self.inner_bias = bias.masked_fill(inner, -torch.inf).unsqueeze(1)
         self.end_bias = bias.masked_fill(end, -torch.inf).unsqueeze(1)
         self.avoided = [tensor(part) for part in _avoided(plans, vocabulary, form.length)]
@@ -60,7 +67,7 @@ class Constraints:
         The first columns become the scores of the moves that are not a free choice.
         """
         size, column = self.form.size, position % self.form.length
-        poems, beams, _ = scores.shape
+        beams = scores.size(1)
         text, states, rhymes = self.drafts[..., :size], self.drafts[..., size], self.drafts[..., size + 1]
         if self.avoided:
             self._close_avoided(scores, text[..., position - column : position - column + self.form.length], column)
@@ -70,8 +77,9 @@ class Constraints:
             mismatch = self.masks.rhyme_bias[rhymes.unsqueeze(2), self.word_tails]
             move_scores += torch.where(self.word_sizes == self.form.length - column, mismatch, 0)
         if column and not _is_pause(column, self.form.length):  # the character before may be doubled: 萧萧
-            text = text.clone()
-            text[..., position - 1] = PAD
+            text, before = text.clone(), text[..., position - 1 : position]
+            scores.scatter_add_(2, before, self.doubling.expand(-1, beams, -1).gather(2, before))
+            text[..., position - 1 : position] = self.masks.unless_doubled.take(before)
         scores.scatter_(2, text, -torch.inf)
         scores[..., :SPECIALS] = move_scores
         scores += torch.embedding(self.masks.move_bias, self.open_moves.take(states))
@@ -149,7 +157,7 @@ def _avoided(plans: Sequence[Plan], vocabulary: Vocabulary, length: int) -> tupl
         return ()
     surroundings = np.zeros((len(plans), 1, rules, 2 * length - 1), dtype=np.int64)
     for row, own in enumerate(words):
-        for rule, (word, offset) in enumerate((word, offset) for word in own for offset in range(len(word))):
+        for rule, (word, offset) in enumerate((w, o) for w in own for o in range(len(w))):
             surroundings[row, 0, rule, length - 1 - offset :][: len(word)] = word
     tokens = surroundings[..., length - 1].copy()
     surroundings[..., length - 1] = PAD

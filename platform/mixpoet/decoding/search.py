@@ -29,7 +29,7 @@ def candidates(beam: int) -> int:
 
 
 def top(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`scores.topk(count)` over rows. The best values lie in the blocks with the best maxima, so only those are read."""
+    """`scores.topk(count)` over rows, reading only the blocks with the best maxima, where the best values lie."""
     poems, blocks = len(scores), scores.size(1) // BLOCK
     if blocks <= count:
         return scores.topk(min(count, scores.size(1)))

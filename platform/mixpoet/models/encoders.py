@@ -15,7 +15,9 @@ class KeywordEncoder(nn.Module):
         self.embedding = embedding
         self.slots = nn.Parameter(1 + 0.3 * torch.randn(KEYWORD_SLOTS, config.embedding_size))
         self.project = nn.Sequential(
-            nn.LayerNorm(config.embedding_size), nn.Linear(config.embedding_size, config.keyword_size), nn.Tanh()
+            nn.LayerNorm(config.embedding_size),
+            nn.Linear(config.embedding_size, config.keyword_size),
+            nn.Tanh(),
         )
 
     def forward(self, keyword: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from mixpoet.errors import BadInput
 from mixpoet.models.gru import GruDecoder
 from mixpoet.models.layers import TokenGates
 from mixpoet.models.model import PoemModel
@@ -23,6 +24,12 @@ def _cpu_has(*features: str) -> bool:
 
 def _has_vnni() -> bool:
     return _cpu_has("avx512_vnni", "avx_vnni")
+
+
+def pick_device(choice: str) -> torch.device:
+    if choice == "cuda" and not torch.cuda.is_available():
+        raise BadInput("torch sees no GPU on this machine", "device")
+    return torch.device("cuda" if choice != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def training_precision(device: torch.device) -> Precision:
@@ -73,7 +80,19 @@ class Int8Linear(nn.Module):
         peak = inputs.abs().amax(-1, keepdim=True).add_(1e-12)
         unsigned = torch.addcdiv(self.shift, inputs, peak, value=127).to(torch.uint8)
         sums = self.product(
-            unsigned, 1.0, 0, self.packed, self.scale, self.zeros, self.unshift, 1.0, 0, torch.float32, "none", [], ""
+            unsigned,
+            1.0,
+            0,
+            self.packed,
+            self.scale,
+            self.zeros,
+            self.unshift,
+            1.0,
+            0,
+            torch.float32,
+            "none",
+            [],
+            "",
         )
         return sums.mul_(peak) if self.offset is None else torch.addcmul(self.offset, sums, peak, out=sums)
 
@@ -98,7 +117,10 @@ def frozen(model: PoemModel, precision: Precision, device: torch.device) -> Poem
         decoder.token_gates = nn.Embedding.from_pretrained(decoder.token_gates.table())
     if precision == "bf16":
         # The style keeps its fp32 embedding: the weights that it infers are shown to users.
-        model.decoder, model.output = copy.deepcopy(decoder).bfloat16(), copy.deepcopy(model.output).bfloat16()
+        model.decoder, model.output = (
+            copy.deepcopy(decoder).bfloat16(),
+            copy.deepcopy(model.output).bfloat16(),
+        )
     elif precision != "fp32":
         kernel = Int8Linear if precision == "int8" else HalfLinear
         for name, module in list(model.named_modules()):

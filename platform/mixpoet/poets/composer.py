@@ -22,6 +22,9 @@ from mixpoet.poets.bundle import Bundle
 from mixpoet.prosody.books import get_book
 
 MIX_DECIMALS = 3
+_RARE = -8.0
+"""The log frequency below which rarity earns no more. Unbounded, it fills lines with words like 酴醿."""
+Streams = list[np.random.Generator]
 
 
 class Job(NamedTuple):
@@ -60,7 +63,7 @@ class Composer:
 
     def masks(self, book: str) -> BookMasks:
         if book not in self._masks:
-            self._masks[book] = BookMasks(get_book(book), self.vocabulary, self.device)
+            self._masks[book] = BookMasks(get_book(book), self.vocabulary, self.tables.doubled, self.device)
         return self._masks[book]
 
     def _tensor(self, values: object, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -78,7 +81,7 @@ class Composer:
         noise = self._tensor([stream.standard_normal(model.style.noise_size) for stream in streams])
         condition = model.prior_condition(keyword_state, mix, noise * self.decoding.latent * (1 + boldness) / 2)
 
-        bias = self._bias(condition, mix, inferred, boldness)
+        bias = self._bias(condition, mix, inferred, boldness, streams)
         rules = Constraints([job.plan for job in jobs], masks, self.vocabulary, self.copies, bias)
         rhyme = self._tensor([self._rhyme_hint(job.plan, masks) for job in jobs], torch.long)
         prompt = Prompt(keyword, torch.full_like(rhyme, Genre.LYRIC), rhyme, rules.hints)
@@ -106,9 +109,12 @@ class Composer:
         given = self._tensor([job.mix.get(factor, [-1.0] * inferred.size(1)) for job in jobs])
         return torch.where(given < 0, inferred, given)
 
-    def _bias(self, condition: Tensor, mix: Mix, inferred: Mix, boldness: Tensor) -> Tensor:
+    def _bias(self, condition: Tensor, mix: Mix, inferred: Mix, boldness: Tensor, streams: Streams) -> Tensor:
         """[poems, vocabulary] soft preferences, which average 0 over a typical text."""
-        bias = -self.decoding.rarity * boldness * self.log_frequency
+        bias = -self.decoding.rarity * boldness * self.log_frequency.clamp(min=_RARE)
+        if self.decoding.whim:
+            draws = self._tensor([stream.standard_exponential(bias.size(1), np.float32) for stream in streams])
+            bias -= self.decoding.whim * boldness * draws.clamp(min=1e-3).log()
         if self.decoding.plan and isinstance(self.model.style, GaussianStyle):
             bias += self.decoding.plan * (self.model.style.bag_of_words(condition) - self.log_frequency).clamp(-3, 3)
         if self.decoding.style and len(self.class_pull):
@@ -123,7 +129,7 @@ class Composer:
         votes = np.bincount(self.masks("pingshui").first_rhyme[words], minlength=2)
         return int(votes[1:].argmax()) + 1
 
-    def _taste(self, jobs: Sequence[Job], streams: list[np.random.Generator], boldness: Tensor, beam: int) -> Taste:
+    def _taste(self, jobs: Sequence[Job], streams: Streams, boldness: Tensor, beam: int) -> Taste:
         taste = Taste()
         levels = [
             max(job.least_noise, 2 * job.adventure * self.decoding.noise + max(0, job.adventure - 0.5)) for job in jobs

@@ -1,7 +1,9 @@
 """A request's controls, read as a writer means them and checked against each other."""
 
+import math
 import re
-import secrets
+from collections.abc import Sequence
+from itertools import product
 
 from mixpoet.decoding.automaton import FREE
 from mixpoet.decoding.plan import Demands
@@ -9,7 +11,7 @@ from mixpoet.errors import BadInput, unsatisfiable
 from mixpoet.models.config import Factors
 from mixpoet.prosody.books import Book, get_book
 from mixpoet.prosody.forms import FORM_OF_SHAPE, FORMS, Form
-from mixpoet.text.messages import Mix, Request
+from mixpoet.text.messages import MAX_POEMS, Mix, Request
 from mixpoet.text.normalise import HAN, han_runs, normalise
 
 _BLANKS = re.compile("[_□○?*]")
@@ -18,17 +20,13 @@ _NOT_HAN = re.compile(f"[^{HAN}_]")
 _CLASS_NAME = re.compile("^(?:[上下]平声?)?(.+?)[韵部]?$")
 
 
-def seed_of(request: Request) -> int:
-    return secrets.randbits(31) if request.seed is None else request.seed
-
-
-def read_demands(request: Request) -> Demands:
+def read_demands(request: Request, blocklist: Sequence[str] = ()) -> Demands:
     """Everything but the keyword, which may need stand-ins."""
     template = [_characters(line, "template") for line in request.template]
     acrostic = _characters(request.acrostic, "acrostic") if request.acrostic else ""
     form = _form(request, template, acrostic)
     lines = _fixed_lines(form, template, acrostic)
-    avoid = tuple(dict.fromkeys(word for text in request.avoid for word in _words_to_avoid(text)))
+    avoid = tuple(dict.fromkeys(word for text in request.avoid for word in words_to_avoid(text))) + tuple(blocklist)
     field = "template" if "".join(template).strip(FREE) else "acrostic"
     for word in avoid:
         if any(word in line for line in lines):
@@ -47,10 +45,10 @@ def _characters(text: str, field: str) -> str:
     return text
 
 
-def _words_to_avoid(text: str) -> list[str]:
+def words_to_avoid(text: str, field: str = "avoid") -> list[str]:
     words = han_runs(normalise(text))
     if text.strip() and not words:
-        raise BadInput(f"{text!r} has no Chinese character", "avoid")
+        raise BadInput(f"{text!r} has no Chinese character", field)
     return words
 
 
@@ -91,7 +89,17 @@ def _rhymes(text: str, book: Book) -> tuple[str, ...]:
     raise BadInput(f"{text!r} is no character or class of {book.name}: {' '.join(book.classes)}", "rhyme")
 
 
-def read_mix(asked: Mix, factors: Factors) -> dict[str, list[float]]:
+def read_mixes(request: Request, factors: Factors) -> list[dict[str, list[float]]]:
+    """The mix of each poem to be written."""
+    given = _read_mix(request.mix, factors)
+    varied = {name: len(classes) for name, classes in factors.items() if request.each_mixture and name not in given}
+    if (count := request.n * math.prod(varied.values())) > MAX_POEMS:
+        raise BadInput(f"with each_mixture that makes {count} poems, and the limit is {MAX_POEMS}", "n")
+    choices = product(*([[float(i == j) for j in range(size)] for i in range(size)] for size in varied.values()))
+    return [given | dict(zip(varied, choice, strict=True)) for choice in choices for _ in range(request.n)]
+
+
+def _read_mix(asked: Mix, factors: Factors) -> dict[str, list[float]]:
     """Weights that sum to one, in the order of the classes, for each factor that the request names."""
     mix = {}
     for given, weights in asked.items():

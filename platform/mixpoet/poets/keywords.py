@@ -50,12 +50,10 @@ class Lexicon:
         return [phrase[start : start + 2] for start in taken]
 
     def nearest(self, phrase: str) -> list[str]:
-        """Words, then the phrase's own known characters. A phrase with none known goes by its sound."""
+        """Words, then the phrase's own known characters. With none known, its sound decides, or else commonness."""
         known = [char for char in phrase if char in self.vocabulary.ids]
         sounds = {reading for char in phrase for reading in mandarin(char)[:1]}
         known = known or [c for c in self.vocabulary.characters if sounds.intersection(mandarin(c)[:1])][:1]
-        if not known or not len(self._tokens):
-            return known
         wanted = F.normalize(self._directions[self.vocabulary.encode("".join(known))].sum(0), dim=0)
         commonness = -0.02 * torch.arange(1, len(self._tokens) + 1).log()
         best = (self._vectors @ wanted + commonness).topk(min(_NEIGHBOURS, len(self._tokens))).indices
@@ -76,7 +74,7 @@ def place_keyword(keyword: str, demands: Demands, lexicon: Lexicon, plan: Callab
         if any(avoided in word for word in asked):
             raise unsatisfiable(f"{avoided} is to be avoided, but the keyword holds it", "avoid")
     length, placed, words = demands.form.length, plan(demands), list[str]()
-    fixed = "|".join(demands.fixed[start : start + length] for start in range(0, demands.form.size, length))
+    fixed = "|".join(demands.form.cut(demands.fixed))
 
     def fits(word: str) -> bool:
         nonlocal placed

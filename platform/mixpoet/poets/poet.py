@@ -1,10 +1,10 @@
 """Requests in, poems out. The library, the CLI, evaluation and HTTP all write through `Poet.write_many`."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
+from itertools import groupby, product
 from typing import Any
 
 import numpy as np
@@ -17,12 +17,12 @@ from mixpoet.errors import BadInput, MixpoetError, unsatisfiable
 from mixpoet.models.kernels import Precision, writing_precision
 from mixpoet.poets.bundle import Bundle
 from mixpoet.poets.composer import Composer, Found, Job
-from mixpoet.poets.controls import read_demands, read_mix, seed_of
+from mixpoet.poets.controls import read_demands, read_mixes, words_to_avoid
 from mixpoet.poets.keywords import Lexicon, Placed, place_keyword
 from mixpoet.prosody.books import as_usually_read, get_book, pinyin
 from mixpoet.prosody.checker import read
 from mixpoet.prosody.forms import TONE_MARKS
-from mixpoet.text.messages import MAX_BEAM, Mix, Poem, Request, Response
+from mixpoet.text.messages import MAX_BEAM, Mix, Poem, Request, Response, drawn_seed
 
 _ROWS_AT_ONCE = {"cpu": 256, "cuda": 20_480}
 """Hypotheses in one search: what fits a CPU's cache, and what fills a GPU."""
@@ -33,20 +33,24 @@ _MARKS = str.maketrans(TONE_MARKS)
 
 @dataclass
 class _Order:
-    """A request on its way."""
+    """A request on its way. Each poem to be written has a slot."""
 
     request: Request
     seed: int
     placed: Placed
-    mix: dict[str, list[float]]
-    poems: list[Poem] = field(default_factory=list)
+    mixes: list[dict[str, list[float]]]
+    """For each slot."""
+    poems: dict[int, Poem] = field(default_factory=dict)
     used_lines: set[str] = field(default_factory=set)
 
-    def jobs(self, attempt: int, count: int) -> Iterator[Job]:
-        keyword = "".join(self.placed.words)
-        for index in range(len(self.poems), len(self.poems) + count):
-            noise = max(_RETRY_NOISE[attempt % len(_RETRY_NOISE)], _VARIETY_NOISE if index else 0)
-            yield Job(self.placed.plan, keyword, self.mix, self.request.adventure, (self.seed, index, attempt), noise)
+    @property
+    def missing(self) -> list[int]:
+        return [slot for slot in range(len(self.mixes)) if slot not in self.poems]
+
+    def job(self, slot: int, attempt: int) -> Job:
+        noise = max(_RETRY_NOISE[attempt % len(_RETRY_NOISE)], _VARIETY_NOISE if slot % self.request.n else 0)
+        keyword, stream = "".join(self.placed.words), (self.seed, slot, attempt)
+        return Job(self.placed.plan, keyword, self.mixes[slot], self.request.adventure, stream, noise)
 
 
 class Poet:
@@ -59,12 +63,14 @@ class Poet:
         device: str | torch.device = "cpu",
         decoding: DecodingConfig | None = None,
         precision: Precision | None = None,
+        blocklist: Sequence[str] = (),
     ) -> None:
         device = torch.device(device)
         self.manifest = bundle.manifest.model_copy(update={"decoding": decoding or bundle.manifest.decoding})
         self.name, self.version = name or self.manifest.name, self.manifest.version
         self.precision = precision or writing_precision(device)
         self.composer = Composer(bundle, self.manifest.decoding, device, self.precision)
+        self.blocklist = [word for text in blocklist for word in words_to_avoid(text)]
         self.factors = self.composer.factors
         self.vocabulary = self.composer.vocabulary
         self._lexicon = Lexicon(bundle.tables.words, self.vocabulary, self.composer.model.embedding.weight)
@@ -85,51 +91,49 @@ class Poet:
         accepted = [self._accept(request) for request in requests]
         orders = [order for order in accepted if isinstance(order, _Order)]
         for attempt in range(len(_RETRY_NOISE) + 1):
-            orders = [order for order in orders if len(order.poems) < order.request.n]
+            orders = [order for order in orders if order.missing]
             self._fill(orders, attempt)
         return [self._respond(order) if isinstance(order, _Order) else order for order in accepted]
 
     def _accept(self, request: Request) -> _Order | BadInput:
         plan = partial(make_plan, masks=self.composer.masks(request.book), vocabulary=self.vocabulary)
         try:
-            mix = read_mix(request.mix, self.factors)
-            placed = place_keyword(request.keyword, read_demands(request), self._lexicon, plan)
+            mixes = read_mixes(request, self.factors)
+            placed = place_keyword(request.keyword, read_demands(request, self.blocklist), self._lexicon, plan)
         except BadInput as refusal:
             return refusal
-        return _Order(request, seed_of(request), placed, mix)
+        return _Order(request, drawn_seed(request), placed, mixes)
 
     def _fill(self, orders: list[_Order], attempt: int) -> None:
         """Search for the missing poems.
 
         A poem that shares a line with its siblings is tried again with more noise. What is still missing at
-        last has little room to differ, and is taken from the widest beam.
+        last has little room to differ, and is taken from one search of the widest beam for each mix.
         """
         last_resort, decoding = attempt == len(_RETRY_NOISE), self.manifest.decoding
         batches = defaultdict(list)
         for order in orders:
             beam = MAX_BEAM if last_resort else order.request.beam or decoding.beam
-            jobs = order.jobs(attempt, 1 if last_resort else order.request.n - len(order.poems))
-            batches[order.placed.plan.demands.form, order.request.book, beam] += [(order, job) for job in jobs]
+            for _, slots in groupby(order.missing, lambda slot, n=order.request.n: slot // n if last_resort else slot):
+                batches[order.placed.plan.demands.form, order.request.book, beam].append((order, list(slots)))
         for (_, book, beam), work in batches.items():
             size = max(1, _ROWS_AT_ONCE[self.composer.device.type] // beam)
-            for start in range(0, len(work), size):
-                owners, jobs = zip(*work[start : start + size], strict=True)
+            for part in (work[start : start + size] for start in range(0, len(work), size)):
+                jobs = [order.job(slots[0], attempt) for order, slots in part]
                 results = self.composer.compose(jobs, book, beam, decoding.commit and not last_resort)
-                for order, found in zip(owners, results, strict=True):
-                    self._take(order, found, last_resort)
+                for (order, slots), found in zip(part, results, strict=True):
+                    self._take(order, slots, found, last_resort)
 
-    def _take(self, order: _Order, found: Found, last_resort: bool) -> None:
+    def _take(self, order: _Order, slots: list[int], found: Found, last_resort: bool) -> None:
         demands = order.placed.plan.demands
-        starts = range(0, demands.form.size, demands.form.length)
         for tokens in found.tokens if last_resort else found.tokens[:1]:
-            text = self._spell(tokens, demands.fixed)
-            lines = [text[start : start + demands.form.length] for start in starts]
-            own = {text[s : s + demands.form.length] for s in starts if FREE in demands.fixed[s:][: demands.form.length]}
-            is_new = all(lines != poem.lines for poem in order.poems)
-            if len(order.poems) < order.request.n and is_new and (last_resort or own.isdisjoint(order.used_lines)):
-                if poem := _annotate(lines, order, found.mix):
-                    order.poems.append(poem)
-                    order.used_lines |= own
+            lines = demands.form.cut(self._spell(tokens, demands.fixed))
+            own = {line for line, fixed in zip(lines, demands.form.cut(demands.fixed), strict=True) if FREE in fixed}
+            is_new = all(lines != poem.lines for poem in order.poems.values())
+            is_wanted = slots and is_new and (last_resort or own.isdisjoint(order.used_lines))
+            if is_wanted and (poem := _annotate(lines, order, found.mix)):
+                order.poems[slots.pop(0)] = poem
+                order.used_lines |= own
 
     def _spell(self, tokens: np.ndarray, fixed: str) -> str:
         """Fixed characters come from the request, since the model may not know them."""
@@ -139,11 +143,10 @@ class Poet:
     def _respond(self, order: _Order) -> Response | BadInput:
         if not order.poems:
             return unsatisfiable("no poem meets these constraints together; open more places or avoid less", "template")
-        if len(order.poems) < order.request.n:
+        if order.missing:
             return unsatisfiable(f"these constraints leave room for only {len(order.poems)} distinct poems", "n")
-        return Response(
-            model=self.name, version=self.version, seed=order.seed, poems=order.poems, notes=order.placed.notes
-        )
+        poems = [order.poems[slot] for slot in sorted(order.poems)]
+        return Response(model=self.name, version=self.version, seed=order.seed, poems=poems, notes=order.placed.notes)
 
 
 def _annotate(lines: list[str], order: _Order, mix: Mix) -> Poem | None:

@@ -18,6 +18,8 @@ class Tables(NamedTuple):
     """Common pairs of characters, as `first * COMMON + second`."""
     phrase_wear: Tensor
     """How worn each of `phrases` is: 0 for a rare pair, about 3 for 何处."""
+    doubled: Tensor
+    """[vocabulary]: whether poets reduplicate the character, as in 萧萧."""
     words: Tensor
     """[words, 2] tokens of the corpus's keywords, the commonest first."""
     lines: Tensor

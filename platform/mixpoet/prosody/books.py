@@ -14,7 +14,24 @@ from typing import NamedTuple
 from mixpoet.errors import BadInput
 from mixpoet.prosody.forms import EITHER, LEVEL, OBLIQUE
 
-_NUMERALS = ["一", "二", "三", "四", "五", "六", "七", "八", "九", "十", "十一", "十二", "十三", "十四", "十五", "十六"]
+_NUMERALS = [
+    "一",
+    "二",
+    "三",
+    "四",
+    "五",
+    "六",
+    "七",
+    "八",
+    "九",
+    "十",
+    "十一",
+    "十二",
+    "十三",
+    "十四",
+    "十五",
+    "十六",
+]
 
 
 def _numbered(heads: str) -> tuple[str, ...]:

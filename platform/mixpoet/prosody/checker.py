@@ -130,7 +130,10 @@ def _rhyme_findings(poem: Reading) -> Graded:
         if poem.rhyme in entry.rhymes or entry.tone == OBLIQUE:  # an oblique ending is a fault of tone already
             continue
         if poem.rhyme is None or not entry.rhymes:
-            yield Standing.FAULT, poem.finding("出韵", line, -1, "the book gives this character no level rhyme")
+            yield (
+                Standing.FAULT,
+                poem.finding("出韵", line, -1, "the book gives this character no level rhyme"),
+            )
             continue
         message = f"its class is {entry.rhymes[0]}; the poem rhymes in {poem.rhyme}"
         neighbour = _is_neighbour(entry, poem.rhyme, poem.book)

@@ -19,10 +19,12 @@ class Form:
     def size(self) -> int:
         return self.lines * self.length
 
+    def cut(self, text: str) -> list[str]:
+        return [text[start : start + self.length] for start in range(0, self.size, self.length)]
+
 
 FORMS = {
-    form.name: form
-    for form in (Form("jueju5", 4, 5), Form("jueju7", 4, 7), Form("lushi5", 8, 5), Form("lushi7", 8, 7))
+    form.name: form for form in (Form("jueju5", 4, 5), Form("jueju7", 4, 7), Form("lushi5", 8, 5), Form("lushi7", 8, 7))
 }
 FORM_OF_SHAPE = {(form.lines, form.length): form for form in FORMS.values()}
 

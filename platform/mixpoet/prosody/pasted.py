@@ -25,8 +25,7 @@ def _lines_of(rows: list[str]) -> list[str]:
     total = sum(map(len, runs))
     for form in FORMS.values():
         if total == form.size and all(len(run) % form.length == 0 for run in runs):
-            text = "".join(runs)
-            return [text[start : start + form.length] for start in range(0, total, form.length)]
+            return form.cut("".join(runs))
     return runs
 
 
@@ -69,22 +68,37 @@ def check(text: str, book: str = "pingshui") -> Verdict:
     return check_lines(lines, get_book(book), title)
 
 
-def blocks(rows: Iterable[str]) -> Iterator[str]:
-    """Poems parted by blank rows. A block too short to be a poem (a title, a stray line) joins the next."""
-    held: list[str] = []
+def numbered_blocks(rows: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Poems parted by blank rows, each with the number of its first row.
+
+    A block too short to be a poem (a title, a stray line) joins the next. A block of whole poems, one a
+    row, is parted into them.
+    """
+    held: list[tuple[int, str]] = []
     lines = 0
-    for filled, group in groupby(rows, key=lambda row: bool(row.strip())):
-        if not filled:
-            continue
-        block = "\n".join(row.rstrip("\r\n") for row in group)
-        held.append(block)
-        runs = han_runs(block)
-        if runs and max(map(len, runs)) == 1:
-            lines += len(runs) // _SHORTEST_LINE
-        elif _has_verse(block) or len(runs) >= 4:
-            lines += sum(max(1, len(run) // _SHORTEST_LINE) for run in runs)
+    for filled, group in groupby(enumerate(map(str.strip, rows), 1), key=lambda row: bool(row[1])):
+        if filled:
+            block = list(group)
+            held += block
+            lines += _count_lines("\n".join(row for _, row in block))
         if lines >= 4:
-            yield "\n".join(held)
+            yield from _parted(held)
             held, lines = [], 0
     if held:
-        yield "\n".join(held)
+        yield from _parted(held)
+
+
+def _count_lines(block: str) -> int:
+    runs = han_runs(block)
+    if runs and max(map(len, runs)) == 1:  # a space after every character
+        return len(runs) // _SHORTEST_LINE
+    is_heading = len(runs) < 4 and not _has_verse(block)
+    return 0 if is_heading else sum(max(1, len(run) // _SHORTEST_LINE) for run in runs)
+
+
+def _parted(rows: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    text = "\n".join(row for _, row in rows)
+    whole = sum(_count_lines(row) >= 4 for _, row in rows)
+    if whole > 1 and 2 * whole > len(rows) and (whole > 2 or not _is_poem(split_title(text)[1])):
+        return rows
+    return [(rows[0][0], text)]

@@ -1,5 +1,6 @@
 """Requests and responses, shared by the library, the CLI and HTTP."""
 
+import secrets
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator
@@ -48,6 +49,7 @@ class Request(Schema):
         max_length=32,
         description="For each factor, a class or weights over classes. The rest is inferred from the keyword.",
     )
+    each_mixture: bool = Field(False, description="Write `n` poems in every mixture of the factors not in `mix`.")
     acrostic: Phrase = Field("", description="The first characters of the lines.")
     template: tuple[Phrase, ...] = Field(
         (), max_length=8, description="A string a line: characters are kept, each _ is written."
@@ -61,6 +63,10 @@ class Request(Schema):
         if not isinstance(mix, dict):
             return mix
         return {factor: {value: 1.0} if isinstance(value, str) else value for factor, value in mix.items()}
+
+
+def drawn_seed(request: Request) -> int:
+    return secrets.randbits(31) if request.seed is None else request.seed
 
 
 class Poem(Schema):
@@ -81,5 +87,9 @@ class Response(Schema):
 
 
 class CheckRequest(Schema):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"text": "白日依山尽，黄河入海流。欲穷千里目，更上一层楼。"}]}
+    )
+
     text: str = Field(max_length=2000, description="One poem, with or without a title.")
     book: BookName = "pingshui"

@@ -68,6 +68,8 @@ class TrainConfig(Schema):
 
     workers: int = Field(1, ge=1, le=1024)
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: int | None = Field(None, ge=1, le=256)
+    """CPU threads a worker. If omitted, the workers share this machine's cores, or have one each on a cluster."""
     log_every: int = Field(50, ge=1)
     checkpoint_every: int = Field(1000, ge=1)
     """Also when the model is validated and writes sample poems."""
@@ -78,6 +80,14 @@ class TrainConfig(Schema):
         if self.batch_size < self.workers:
             raise ValueError("batch_size must be at least the number of workers")
         return self
+
+    def as_yaml(self) -> str:
+        """A spec that `mixpoet train` accepts."""
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+    def check_against(self, factors: Factors) -> None:
+        if self.model.recipe in ("aus", "ig"):
+            self.model.subspaces(list(factors))
 
     def factors_from(self, available: Factors) -> Factors:
         """The factors whose labels the recipe learns from."""

@@ -1,9 +1,8 @@
 """The one training loop. It yields progress, and its caller decides where that goes."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from mixpoet.prosody.books import get_book
 from mixpoet.text.messages import Request, Response
 from mixpoet.text.vocabulary import Vocabulary
 from mixpoet.training.batches import Batches
-from mixpoet.training.checkpoint import Note, restore_checkpoint, save_checkpoint
+from mixpoet.training.checkpoint import Checkpoint, Note, take_checkpoint
 from mixpoet.training.config import TrainConfig
 from mixpoet.training.material import Material
 from mixpoet.training.optimiser import Terms, build_optimiser
@@ -34,9 +33,9 @@ class Progress(NamedTuple):
     """Steps done."""
     stage: str
     metrics: dict[str, float]
-    milestone: bool
-    """Time for a checkpoint. Rank 0 has then added held-out measures and poems."""
     poems: dict[str, str]
+    checkpoint: Checkpoint | None
+    """Rank 0 makes one every `checkpoint_every` steps and at the end, and then adds held-out measures and poems."""
 
 
 class Run:
@@ -48,7 +47,8 @@ class Run:
         self.model = material.new_model(config)
         self.optimiser = build_optimiser(RECIPES[config.model.recipe](self.model, config).to(device), device)
         self.step, self.held_out = 0, dict[str, float]()
-        masks = BookMasks(get_book("pingshui"), Vocabulary(material.manifest.characters), torch.device("cpu"))
+        vocabulary = Vocabulary(material.manifest.characters)
+        masks = BookMasks(get_book("pingshui"), vocabulary, material.tables.doubled, torch.device("cpu"))
         self._batches = cache(lambda stage: Batches(material.train, config, stage, masks.first_rhyme))
 
     def advance(self) -> Terms:
@@ -63,30 +63,38 @@ class Run:
     def bundle(self) -> Bundle:
         return self.material.bundle(self.model, self.config, self.held_out)
 
-    def save(self, folder: Path) -> None:
-        note = Note(step=self.step, config=self.config, data_hash=self.material.manifest.data_hash, metrics=self.held_out)
-        save_checkpoint(folder, self.optimiser, note)
+    def checkpoint(self) -> Checkpoint:
+        note = Note(
+            step=self.step,
+            config=self.config,
+            data_hash=self.material.manifest.data_hash,
+            metrics=self.held_out,
+        )
+        return take_checkpoint(self.optimiser, note)
 
-    def restore(self, folder: Path) -> None:
-        note = restore_checkpoint(folder, self.optimiser)
-        self.step, self.held_out = note.step, note.metrics
+    def restore(self, checkpoint: Checkpoint) -> None:
+        checkpoint.restore(self.optimiser)
+        self.step, self.held_out = checkpoint.note.step, checkpoint.note.metrics
 
 
-def fit(run: Run) -> Iterator[Progress]:
+def fit(run: Run) -> Generator[Progress, None, None]:
     config, ends = run.config, stage_ends(run.config)
     while run.step < config.steps:
         now, first, started = moment(config, run.step), run.step, time.perf_counter()
-        stops = [ends[now.stage], *(n * (first // n + 1) for n in (config.log_every, config.checkpoint_every))]
+        stops = [
+            ends[now.stage],
+            *(n * (first // n + 1) for n in (config.log_every, config.checkpoint_every)),
+        ]
         run.optimiser.recipe.train()
         metrics = _summary([run.advance() for _ in range(first, min(stops))], first)
         metrics["train/learning_rate"] = now.learning_rate
         metrics["train/poems_per_second"] = (run.step - first) * config.batch_size / (time.perf_counter() - started)
-        milestone, poems = run.step % config.checkpoint_every == 0 or run.step == config.steps, {}
-        if milestone and run.rank == 0:
+        poems, checkpoint = {}, None
+        if run.rank == 0 and (run.step % config.checkpoint_every == 0 or run.step == config.steps):
             run.held_out = validate(run.model.eval(), run.material.valid)
             metrics |= {f"valid/{name}": value for name, value in run.held_out.items()}
-            poems = _sample_poems(run)
-        yield Progress(run.step, config.stages[now.stage].name, metrics, milestone, poems)
+            poems, checkpoint = _sample_poems(run), run.checkpoint()
+        yield Progress(run.step, config.stages[now.stage].name, metrics, poems, checkpoint)
 
 
 def _summary(steps: list[Terms], first: int) -> dict[str, float]:

@@ -11,6 +11,7 @@ from mixpoet.models.styles import GaussianStyle
 from mixpoet.poets.bundle import Bundle, Manifest
 from mixpoet.poets.tables import Tables
 from mixpoet.text.vocabulary import Vocabulary
+from mixpoet.training.checkpoint import Checkpoint
 from mixpoet.training.config import TrainConfig
 from mixpoet.training.examples import Group, encode, thinned
 from mixpoet.training.statistics import count_tables, line_bits
@@ -25,6 +26,13 @@ class Material:
     weights: dict[str, torch.Tensor] | None
     """Those of the model to start from."""
 
+    @property
+    def hashes(self) -> dict[str, str]:
+        return {
+            "data_hash": self.manifest.data_hash,
+            "vocabulary_hash": Vocabulary(self.manifest.characters).digest,
+        }
+
     def new_model(self, config: TrainConfig) -> PoemModel:
         model = PoemModel(config.model, self.manifest.factors, Vocabulary(self.manifest.characters).size)
         if self.weights is not None:
@@ -36,11 +44,20 @@ class Material:
             model.style.bag_bias.data.copy_(self.tables.log_frequency)
         return model
 
+    def bundle_from(self, checkpoint: Checkpoint) -> Bundle:
+        model = self.new_model(checkpoint.note.config)
+        checkpoint.restore_model(model)
+        return self.bundle(model.eval(), checkpoint.note.config, checkpoint.note.metrics)
+
     def bundle(self, model: PoemModel, config: TrainConfig, metrics: dict[str, float]) -> Bundle:
         # Where the corpus and the first weights lay is no business of whoever gets the bundle.
         training = config.model_dump(mode="json", exclude={"model", "decoding", "corpus", "init"})
         own = {"name": config.name, "config": config.model, "decoding": config.decoding}
-        return Bundle(self.manifest.model_copy(update={**own, "metrics": metrics, "training": training}), model, self.tables)
+        return Bundle(
+            self.manifest.model_copy(update={**own, "metrics": metrics, "training": training}),
+            model,
+            self.tables,
+        )
 
 
 def continuing(config: TrainConfig, parent: Manifest) -> TrainConfig:
@@ -50,8 +67,7 @@ def continuing(config: TrainConfig, parent: Manifest) -> TrainConfig:
 
 def gather(config: TrainConfig, corpus: Corpus, parent: Bundle | None = None) -> Material:
     factors = config.factors_from(corpus.report.factors)
-    if config.model.recipe in ("aus", "ig"):
-        config.model.subspaces(list(factors))
+    config.check_against(factors)
     rows = thinned(corpus.rows("train", forms=config.forms), config.max_poems)
     if not len(rows):
         raise BadInput(f"the corpus has no training poems in the forms {', '.join(config.forms)}", "forms")

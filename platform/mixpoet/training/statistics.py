@@ -29,6 +29,7 @@ def count_tables(groups: Sequence[Group], classes: Sequence[int], size: int, lin
         class_pull=torch.tensor(np.concatenate([np.zeros((0, size)), *pull]), dtype=torch.float16),
         phrases=torch.tensor(phrases, dtype=torch.int32),
         phrase_wear=torch.tensor(wear, dtype=torch.float16),
+        doubled=torch.tensor(_doubled(groups, counts)),
         words=torch.tensor(_words(groups, size), dtype=torch.int16),
         lines=lines,
     )
@@ -52,7 +53,9 @@ def _class_pull(groups: Sequence[Group], factor: int, classes: int, frequency: N
     counts = np.tile(_PRIOR_CHARACTERS * frequency, (classes, 1))
     for group in groups:
         for label in range(classes):
-            counts[label] += np.bincount(group.tokens[group.labels[:, factor] == label].ravel(), minlength=len(frequency))
+            counts[label] += np.bincount(
+                group.tokens[group.labels[:, factor] == label].ravel(), minlength=len(frequency)
+            )
     logs = np.log(counts / counts.sum(1, keepdims=True))
     return (logs - logs.mean(0)).clip(-1, 1)
 
@@ -66,6 +69,11 @@ def _phrases(groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
         total += first.size
     (phrases,) = np.nonzero(counts >= max(2, _COUNTED_PER_MILLION * total / 1e6))
     return phrases, np.log1p(counts[phrases] * 1e6 / total / _WORN_PER_MILLION)
+
+
+def _doubled(groups: Sequence[Group], counts: NDArray[np.float64]) -> np.ndarray:
+    twice = np.concatenate([lines[:, 1:][lines[:, 1:] == lines[:, :-1]] for lines in _lines(groups)])
+    return np.bincount(twice, minlength=len(counts)) >= np.maximum(3, 0.002 * counts)
 
 
 def _words(groups: Sequence[Group], size: int) -> np.ndarray:

@@ -48,7 +48,10 @@ class IsotropicGaussian(Recipe):
     def updates(self, batch: Batch, schedule: Schedule, stage: Stage) -> Iterator[Update]:
         style = cast(GaussianStyle, self.model.style)
         seen = read(self.model, batch, schedule, self.config.alpha)
-        posteriors, priors = style.posterior(seen.poem_state, seen.mix), style.prior(seen.keyword_state, seen.mix)
+        posteriors, priors = (
+            style.posterior(seen.poem_state, seen.mix),
+            style.prior(seen.keyword_state, seen.mix),
+        )
         latents = style.sample(posteriors, noise_for(style, seen.poem_state))
         condition = style.condition(seen.keyword_state, seen.mix, latents)
         surprisal = self.model.surprisal(batch.prompt, condition, batch.tokens)
@@ -102,7 +105,11 @@ class Adversarial(Recipe):
         posterior, prior = self.discriminator(self.samples(*states, mix, 1)[:, 0], labels)
         loss = losses.adversarial_loss(posterior, prior)
         right = torch.cat([posterior > 0, prior < 0])
-        yield Update("adversary", share * loss, means(adversarial=loss, kl_estimate=posterior, discriminator_right=right))
+        yield Update(
+            "adversary",
+            share * loss,
+            means(adversarial=loss, kl_estimate=posterior, discriminator_right=right),
+        )
 
     def samples(self, keyword_state: Tensor, poem_state: Tensor, mix: Mix, draws: int) -> Tensor:
         """[2, draws, poems, latent]: the posterior's, then the prior's."""

@@ -1,0 +1,1 @@
+"""Hyperparameter search with Ray Tune, Optuna and ASHA."""

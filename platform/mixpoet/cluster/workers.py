@@ -1,0 +1,147 @@
+"""The training loop on Ray Train's workers, seen from the driver as a stream of progress.
+
+Workers need neither MLflow nor a shared disk: the corpus reaches them through Ray's object store, and their
+progress and checkpoints come back through one actor beside the driver.
+"""
+
+import tempfile
+import threading
+import uuid
+from collections.abc import Callable, Generator
+from concurrent.futures import Future, wait
+from typing import Any
+
+import ray
+import torch
+import torch.distributed as dist
+from ray import train
+from ray.train.torch import TorchConfig, TorchTrainer, get_device
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from mixpoet.cluster.processes import cores
+from mixpoet.errors import BadInput, MixpoetError
+from mixpoet.privacy import is_embedded
+from mixpoet.tracking.runs import system_metrics
+from mixpoet.training.checkpoint import Checkpoint
+from mixpoet.training.config import TrainConfig
+from mixpoet.training.loop import Progress, Run, fit
+from mixpoet.training.material import Material
+
+_RESTARTS = 3
+_POLL_SECONDS, _PATIENCE_SECONDS = 0.2, 60
+
+
+class Relay:
+    def __init__(self, start: Checkpoint | None) -> None:
+        self._checkpoint, self._wanted = start, True
+        self._news: list[Progress | MixpoetError] = []
+
+    def checkpoint(self) -> Checkpoint | None:
+        return self._checkpoint
+
+    def send(self, news: Progress | MixpoetError) -> bool:
+        """Returns whether to go on."""
+        self._news.append(news)
+        if isinstance(news, Progress) and news.checkpoint:
+            self._checkpoint = news.checkpoint
+        return self._wanted
+
+    def collect(self) -> list[Progress | MixpoetError]:
+        news, self._news = self._news, []
+        return news
+
+    def call_off(self) -> None:
+        self._wanted = False
+
+
+def measured(progress: Progress) -> Progress:
+    gpu = (
+        {"system/gpu_0_memory_usage_megabytes": torch.cuda.memory_reserved() / 1e6}
+        if torch.cuda.is_initialized()
+        else {}
+    )
+    return progress._replace(metrics=progress.metrics | system_metrics() | gpu)
+
+
+def _work(job: dict[str, Any]) -> None:
+    config, relay, rank = job["config"], job["relay"], train.get_context().get_world_rank()
+    torch.set_num_threads(job["threads"])
+    run = Run(config, ray.get(job["material"]), get_device(), rank)
+    if checkpoint := ray.get(relay.checkpoint.remote()):
+        run.restore(checkpoint)
+    try:
+        for progress in fit(run):
+            wanted = torch.tensor(int(rank > 0 or ray.get(relay.send.remote(measured(progress)))), device=run.device)
+            if dist.is_initialized():
+                dist.broadcast(wanted, 0)
+            if not wanted:
+                return
+    except MixpoetError as error:  # the same on every worker, and a restart would only meet it again
+        if rank == 0:
+            ray.get(relay.send.remote(error))
+
+
+def uses_gpu(config: TrainConfig) -> bool:
+    gpus = ray.cluster_resources().get("GPU", 0)
+    use_gpu = config.device == "cuda" or (config.device == "auto" and gpus > 0)
+    if use_gpu and is_embedded() and gpus < config.workers:
+        raise BadInput(f"{config.workers} workers need a GPU each, and this machine has {gpus:g}", "workers")
+    return use_gpu
+
+
+def _trainer(config: TrainConfig, material: Material, relay: Any, scratch: str) -> TorchTrainer:
+    use_gpu = uses_gpu(config)
+    threads = config.threads or (max(1, cores() // config.workers) if is_embedded() else 1)
+    resources = {"CPU": 1 if is_embedded() else threads, "GPU": int(use_gpu)}
+    return TorchTrainer(
+        _work,
+        train_loop_config={
+            "config": config,
+            "material": ray.put(material),
+            "relay": relay,
+            "threads": threads,
+        },
+        torch_config=TorchConfig(backend="nccl" if use_gpu else "gloo"),
+        scaling_config=train.ScalingConfig(num_workers=config.workers, use_gpu=use_gpu, resources_per_worker=resources),
+        # A name that Ray Train has seen before would silently resume that run.
+        run_config=train.RunConfig(uuid.uuid4().hex, scratch, failure_config=train.FailureConfig(_RESTARTS)),
+    )
+
+
+def fit_on_workers(
+    config: TrainConfig, material: Material, start: Checkpoint | None = None
+) -> Generator[Progress, None, None]:
+    """After a lost worker, Ray Train starts the group again and it goes on from the last checkpoint."""
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    relay: Any = ray.remote(Relay).options(num_cpus=0, scheduling_strategy=here).remote(start)
+    with tempfile.TemporaryDirectory(prefix="mixpoet-", ignore_cleanup_errors=True) as scratch:
+        fitting = _in_background(_trainer(config, material, relay, scratch).fit)
+        try:
+            while True:
+                done, _ = wait([fitting], _POLL_SECONDS)
+                for news in ray.get(relay.collect.remote()):
+                    if isinstance(news, MixpoetError):
+                        raise news
+                    yield news
+                if done:
+                    break
+        except (GeneratorExit, MixpoetError):
+            relay.call_off.remote()
+            wait([fitting], _PATIENCE_SECONDS)
+            raise
+    if failure := fitting.exception():
+        raise MixpoetError(f"Ray Train gave up: {str(failure).strip().splitlines()[-1]}") from failure
+
+
+def _in_background(work: Callable[[], object]) -> Future[object]:
+    """On a daemon thread, which an executor's are not: Ctrl-C must not wait for it."""
+    future: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

@@ -1,0 +1,51 @@
+"""Deploy the application for as long as a block runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mixpoet.cluster.processes import cores, free_port
+from mixpoet.cluster.startup import ray_session
+from mixpoet.errors import BadInput, MixpoetError
+from mixpoet.poets.controls import words_to_avoid
+from mixpoet.privacy import is_embedded
+from mixpoet.service.config import KEYS_VARIABLE, ServeConfig, is_loopback, key_digests
+from mixpoet.service.naming import served_models
+
+APPLICATION = "mixpoet"
+
+
+def check_address(host: str, port: int) -> int:
+    """The port to use, which is any free one for 0."""
+    if not key_digests() and not is_loopback(host):
+        raise BadInput(f"{host} is open to other machines, so set {KEYS_VARIABLE} to one or more secret keys", "host")
+    return free_port(host, port) if is_embedded() else port
+
+
+def cpus_for(config: ServeConfig) -> int:
+    return max(cores(), len(config.models) * max(config.min_replicas, config.max_replicas) * (config.threads or 1))
+
+
+@contextmanager
+def serving(config: ServeConfig, host: str, port: int) -> Iterator[str]:
+    """Yields the endpoint's address once every model has loaded."""
+    port, models = check_address(host, port), served_models(config)
+    for text in config.blocklist:
+        words_to_avoid(text, "blocklist")
+    with ray_session(cpus_for(config)):
+        import ray
+        from ray import serve
+
+        from mixpoet.service.app import bind
+
+        if config.gpus and is_embedded() and not ray.cluster_resources().get("GPU"):
+            raise BadInput("this machine has no GPU", "gpus")
+        serve.start(http_options={"host": host, "port": port}, logging_config={"enable_access_log": False})
+        try:
+            try:
+                serve.run(bind(config, models), name=APPLICATION)
+            except RuntimeError as error:
+                raise MixpoetError(f"the deployment failed: {str(error).strip().splitlines()[-1]}") from error
+            yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        finally:
+            if not is_embedded():  # an embedded Ray ends with the block; a cluster keeps its other applications
+                serve.delete(APPLICATION)

@@ -1,0 +1,60 @@
+"""The connection to MLflow: `MLFLOW_TRACKING_URI`, or else `mlflow.db` in mixpoet's home."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from mixpoet.errors import BadInput, MixpoetError
+from mixpoet.files import home
+from mixpoet.privacy import stay_private
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+EXPERIMENT = "mixpoet"
+
+
+def embedded_uri() -> str:
+    return f"sqlite:///{home() / 'mlflow.db'}"
+
+
+def tracking_uri() -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or embedded_uri()
+
+
+@contextmanager
+def connected() -> Iterator["MlflowClient"]:
+    """A client whose failures become one clear message."""
+    stay_private()
+    # MLflow's own default retries for four minutes before it says that a server is down.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
+    from mlflow.exceptions import MlflowException
+
+    try:
+        yield _open(tracking_uri())[0]
+    except MlflowException as error:
+        if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            raise BadInput(f"MLflow: {error.message}", code="not_found") from None
+        raise MixpoetError(f"MLflow failed: {error.message[:300]}", code="tracking") from None
+
+
+def experiment_id() -> str:
+    with connected():
+        return _open(tracking_uri())[1]
+
+
+@cache
+def _open(uri: str) -> tuple["MlflowClient", str]:
+    from mlflow import MlflowClient
+
+    home().mkdir(parents=True, exist_ok=True)
+    with FileLock(home() / "mlflow.lock"):  # processes that create a sqlite store together corrupt it
+        client = MlflowClient(uri, uri)
+        if experiment := client.get_experiment_by_name(EXPERIMENT):
+            return client, experiment.experiment_id
+        artifacts = None if uri.startswith("http") else (home() / "artifacts").as_uri()
+        return client, client.create_experiment(EXPERIMENT, artifacts)

@@ -1,0 +1,45 @@
+"""A bundle as an MLflow model. MLflow stores this file as code, so that no pickle is needed."""
+
+import json
+from typing import Any
+
+import pandas as pd
+from mlflow.models import set_model
+from mlflow.pyfunc.model import PythonModel
+
+import mixpoet
+
+
+class PoetModel(PythonModel):
+    """A row is a request, whose `mix`, `template` and `avoid` are JSON text. It gives the first poem, or an error."""
+
+    def load_context(self, context: Any) -> None:
+        self.poet = mixpoet.load(context.artifacts["bundle"])
+
+    def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]  # MLflow validates by hints
+        results: list[Any] = []
+        for row in model_input.to_dict("records"):
+            fields = {name: value for name, value in row.items() if not pd.isna(value)}
+            try:
+                fields |= {name: json.loads(fields[name]) for name in ("mix", "template", "avoid") if name in fields}
+                results.append(mixpoet.Request.parse(fields))
+            except (ValueError, mixpoet.BadInput) as error:
+                results.append(error)
+        written = iter(self.poet.write_many([result for result in results if isinstance(result, mixpoet.Request)]))
+        results = [next(written) if isinstance(result, mixpoet.Request) else result for result in results]
+        return pd.DataFrame(
+            [
+                {"poem": "", "response": "", "error": str(result)}
+                if isinstance(result, Exception)
+                else {
+                    "poem": "\n".join(result.poems[0].lines),
+                    "response": result.model_dump_json(),
+                    "error": "",
+                }
+                for result in results
+            ],
+            columns=["poem", "response", "error"],
+        )
+
+
+set_model(PoetModel())
