@@ -114,7 +114,9 @@ def mandarin() -> dict[str, list[str]]:
     in_words = {(c, r[0]) for word, readings in PHRASES_DICT.items() for c, r in zip(word, readings, strict=False)}
     table = {}
     for code, listed in PINYIN_DICT.items():
-        toned = [r for r in listed.split(",") if re.search("[\u0300\u0301\u0304\u030c]", unicodedata.normalize("NFD", r))]
+        toned = [
+            r for r in listed.split(",") if re.search("[\u0300\u0301\u0304\u030c]", unicodedata.normalize("NFD", r))
+        ]
         table[chr(code)] = [r for i, r in enumerate(toned) if i == 0 or (chr(code), r) in in_words]
     return table | {char: readings.split() for char, readings in VERSE_READINGS.items()}
 
@@ -145,7 +147,9 @@ def main() -> None:
     for char, counts in tones.items():
         # In neither book: late characters and spellings, admitted where the poets agree.
         if char not in book and counts.total() >= 5 and max(counts.values()) >= 0.85 * counts.total():
-            heads = [OBLIQUE] if counts[OBLIQUE] > counts[LEVEL] else [h for h, n in rhymes[char].most_common(1) if n > 2]
+            heads = (
+                [OBLIQUE] if counts[OBLIQUE] > counts[LEVEL] else [h for h, n in rhymes[char].most_common(1) if n > 2]
+            )
             book[char] = set(heads)
     characters = {c for c in [*book, *readings] if len(c) == 1 and ("\u4e00" <= c <= "\u9fff" or tones.get(c))}
     rows = [

@@ -1,21 +1,27 @@
 """A small made-up corpus in which each class has characters of its own, and models built on it."""
 
+import io
 import random
+import sys
 
 import pytest
 import torch
 from hypothesis import settings
 
+import mixpoet
+from mixpoet.cli.main import main
 from mixpoet.corpus.prepare import prepare
 from mixpoet.corpus.records import Record
 from mixpoet.corpus.store import open_corpus
 from mixpoet.poets.poet import Poet
+from mixpoet.privacy import stay_private
 from mixpoet.prosody.books import get_book
 from mixpoet.prosody.forms import FORMS, next_kind, shapes
 from mixpoet.training.config import load_config
 from mixpoet.training.loop import Run
 from mixpoet.training.material import gather
 
+stay_private()
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 
@@ -90,3 +96,23 @@ def new_run(corpus):
 @pytest.fixture(scope="session", params=["gru", "transformer"])
 def untrained(request, new_run):
     return Poet(new_run(f"decoder={request.param}").bundle())
+
+
+@pytest.fixture(scope="session")
+def zh():
+    return mixpoet.load("zh")
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run the command in this process. Returns its exit status, stdout and stderr."""
+
+    def run(*arguments, stdin=""):
+        raw = stdin.encode() if isinstance(stdin, str) else stdin
+        monkeypatch.setattr(sys, "argv", ["mixpoet", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(raw))))
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        return exit_.value.code or 0, *capsys.readouterr()
+
+    return run

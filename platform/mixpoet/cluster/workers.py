@@ -9,12 +9,15 @@ import threading
 import uuid
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import ray
 import torch
 import torch.distributed as dist
 from ray import train
+from ray.train.backend import Backend
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -63,6 +66,30 @@ def measured(progress: Progress) -> Progress:
     return progress._replace(metrics=progress.metrics | system_metrics() | gpu)
 
 
+class _OneMachine(Backend):
+    """Workers meet through a file. torch's usual rendezvous listens on every interface and asks DNS for names."""
+
+    share_cuda_visible_devices = True
+
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
+        path = str(Path(backend_config.folder, uuid.uuid4().hex))
+        worker_group.execute(_join, path, backend_config.backend)
+
+
+def _join(path: str, backend: str) -> None:
+    rank, size = train.get_context().get_world_rank(), train.get_context().get_world_size()
+    dist.init_process_group(backend, store=dist.FileStore(path, size), rank=rank, world_size=size)
+
+
+@dataclass
+class _OneMachineConfig(TorchConfig):
+    folder: str = ""
+
+    @property
+    def backend_cls(self) -> type[Backend]:
+        return _OneMachine
+
+
 def _work(job: dict[str, Any]) -> None:
     config, relay, rank = job["config"], job["relay"], train.get_context().get_world_rank()
     torch.set_num_threads(job["threads"])
@@ -72,8 +99,7 @@ def _work(job: dict[str, Any]) -> None:
     try:
         for progress in fit(run):
             wanted = torch.tensor(int(rank > 0 or ray.get(relay.send.remote(measured(progress)))), device=run.device)
-            if dist.is_initialized():
-                dist.broadcast(wanted, 0)
+            dist.broadcast(wanted, 0)
             if not wanted:
                 return
     except MixpoetError as error:  # the same on every worker, and a restart would only meet it again
@@ -91,6 +117,7 @@ def uses_gpu(config: TrainConfig) -> bool:
 
 def _trainer(config: TrainConfig, material: Material, relay: Any, scratch: str) -> TorchTrainer:
     use_gpu = uses_gpu(config)
+    backend = "nccl" if use_gpu else "gloo"
     threads = config.threads or (max(1, cores() // config.workers) if is_embedded() else 1)
     resources = {"CPU": 1 if is_embedded() else threads, "GPU": int(use_gpu)}
     return TorchTrainer(
@@ -101,7 +128,7 @@ def _trainer(config: TrainConfig, material: Material, relay: Any, scratch: str) 
             "relay": relay,
             "threads": threads,
         },
-        torch_config=TorchConfig(backend="nccl" if use_gpu else "gloo"),
+        torch_config=_OneMachineConfig(backend, folder=scratch) if is_embedded() else TorchConfig(backend),
         scaling_config=train.ScalingConfig(num_workers=config.workers, use_gpu=use_gpu, resources_per_worker=resources),
         # A name that Ray Train has seen before would silently resume that run.
         run_config=train.RunConfig(uuid.uuid4().hex, scratch, failure_config=train.FailureConfig(_RESTARTS)),

@@ -128,7 +128,10 @@ def _spreadsheet(path: Path, poem_columns: Sequence[str]) -> Rows:
 
     try:
         workbook = CalamineWorkbook.from_path(path)
-        sheets = [workbook.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in workbook.sheet_names]
+        sheets = [
+            workbook.get_sheet_by_name(name, load_merged_cells=True).to_python(skip_empty_area=False)
+            for name in workbook.sheet_names
+        ]
     except CalamineError as error:
         raise BadInput(f"{path} is not a readable workbook: {error}", "files") from None
     tables = [rows for cells in sheets if (rows := _under_header(enumerate(cells, 1), poem_columns))]

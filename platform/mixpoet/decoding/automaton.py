@@ -38,8 +38,8 @@ class Layout(NamedTuple):
     words: tuple[Word, ...] = ()
     lenient: bool = False
     """Admit every shape that the checker does, not only the usual ones."""
-    first_rhymes: bool = True
-    """Whether the first line may rhyme."""
+    first_rhymes: bool | None = None
+    """Whether the first line must rhyme, must not, or may (None)."""
 
 
 Open = frozenset[tuple[str, str, bool]]
@@ -68,7 +68,7 @@ def _after(ways: Open, tone: str, position: int, length: int, lenient: bool) -> 
 
 
 def _opening(layout: Layout) -> Open:
-    kinds = [kind for kind in forms.KINDS if layout.first_rhymes or kind not in forms.RHYMING_KINDS]
+    kinds = [kind for kind in forms.KINDS if layout.first_rhymes in (None, kind in forms.RHYMING_KINDS)]
     return frozenset().union(*(_lines(kind, layout.form.length, layout.lenient, False) for kind in kinds))
 
 

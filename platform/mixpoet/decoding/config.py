@@ -9,7 +9,7 @@ from mixpoet.text.schema import Schema
 
 
 class DecodingConfig(Schema):
-    """`latent`, `noise`, `whim`, `stock` and `rarity` are the values at a request's default `adventure`."""
+    """`latent`, `noise`, `whim` and `argument` are the values at a request's default `adventure`."""
 
     beam: int = Field(20, ge=1, le=MAX_BEAM)
     commit: bool = True
@@ -21,11 +21,11 @@ class DecodingConfig(Schema):
     noise: float = Field(0.0, ge=0, le=2)
     """Gumbel noise on the choice of hypotheses. It never enters their scores."""
     whim: float = Field(0.0, ge=0, le=3)
-    """Gumbel noise on the vocabulary, drawn once a poem. The search then builds sense around its fancies."""
+    """Gumbel noise on the vocabulary, drawn once a poem. It triples at the highest `adventure`."""
     stock: float = Field(0.0, ge=0, le=2)
     """The penalty on stock phrases, by how common each pair of characters is."""
-    rarity: float = Field(0.0, ge=0, le=1)
-    """The share of a character's log frequency that is taken off its score."""
+    argument: float = Field(0.0, ge=0, le=8)
+    """The penalty on words that set up a condition or a conclusion (若, 应, 始信). A small model seldom earns them."""
     plan: float = Field(0.0, ge=0, le=2)
     """The pull towards the characters that z and the keyword foresee (the IG model's bag of words)."""
     style: float = Field(0.0, ge=0, le=4)

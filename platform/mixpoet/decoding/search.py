@@ -18,10 +18,8 @@ class Taste(NamedTuple):
 
     noise: Tensor | None = None
     """[positions, poems, candidates], from each poem's own random stream."""
-    stock: Tensor | None = None
-    """[poems, 1] weights of `phrases`."""
     phrases: Tensor | None = None
-    """[common, common]: how worn each pair of tokens is. The last row and column stand for all rarer ones."""
+    """[common, common]: the penalty on each pair of tokens. The last row and column stand for all rarer ones."""
 
 
 def candidates(beam: int) -> int:
@@ -61,10 +59,10 @@ def search(
         line_ends = (position + 1) % form.length == 0
         if line_ends:
             scores.masked_fill_(rules.is_copy(parents, tokens, position), -torch.inf)
-        if taste.phrases is not None and taste.stock is not None and position % form.length:
+        if taste.phrases is not None and position % form.length:
             last = len(taste.phrases) - 1
             pairs = tokens.clamp(max=last).add_(previous.gather(1, parents).clamp_(max=last), alpha=last + 1)
-            scores.addcmul_(taste.phrases.take(pairs), taste.stock, value=-1)
+            scores += taste.phrases.take(pairs)
 
         is_last = position == form.size - 1
         noisy = scores if taste.noise is None or is_last else scores + taste.noise[position, :, : scores.size(1)]

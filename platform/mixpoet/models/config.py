@@ -26,6 +26,8 @@ class ModelConfig(Schema):
     factor_size: Size = 64
     latent_size: Size | dict[str, Size] = 256
     """In all, shared evenly between the factors; or a size for each factor."""
+    latent_signal: float = Field(0.1, gt=0, le=1)
+    """AUS: the share of z's variance that the networks decide; the rest is noise. It caps what z can carry."""
     window: int = Field(3, ge=1, le=5)
     layers: int = Field(4, ge=1, le=48)
     heads: int = Field(8, ge=1, le=64)

@@ -12,6 +12,9 @@ from mixpoet.models.styles import Mix, build_style
 from mixpoet.models.transformer import TransformerDecoder
 from mixpoet.text.vocabulary import START
 
+_CPU_ROWS = 896
+"""Logits at once. A whole batch's would leave the cache, and be fetched from the kernel anew at every step."""
+
 
 class PoemModel(nn.Module):
     def __init__(self, config: ModelConfig, factors: Factors, vocabulary_size: int) -> None:
@@ -34,17 +37,29 @@ class PoemModel(nn.Module):
     def device(self) -> torch.device:
         return self.embedding.weight.device
 
+    @property
+    def _precision(self) -> torch.dtype:
+        return self.decoder.genre.weight.dtype
+
     def prior_condition(self, keyword_state: Tensor, mix: Mix, noise: Tensor) -> Tensor:
         return self.style.condition(keyword_state, mix, self.style.sample_prior(keyword_state, mix, noise))
 
     def stepper(self, prompt: Prompt, condition: Tensor, beam: int) -> Stepper:
-        return self.decoder.stepper(prompt, condition.to(self.decoder.genre.weight.dtype), beam)
+        return self.decoder.stepper(prompt, condition.to(self._precision), beam)
 
     def features(self, prompt: Prompt, condition: Tensor, tokens: Tensor) -> Tensor:
         """[poems, lines * length, size]: what each character is predicted from."""
-        return self.decoder(prompt, condition, F.pad(tokens.flatten(1)[:, :-1], (1, 0), value=START))
+        return self.decoder(
+            prompt, condition.to(self._precision), F.pad(tokens.flatten(1)[:, :-1], (1, 0), value=START)
+        )
 
     def surprisal(self, prompt: Prompt, condition: Tensor, tokens: Tensor) -> Tensor:
         """-log p of each character (Eq. 3), in the shape of `tokens`: [poems, lines, length]."""
-        logits = self.output(self.features(prompt, condition, tokens).flatten(0, 1))
-        return F.cross_entropy(logits, tokens.flatten(), reduction="none").view(tokens.shape)
+        features, rows = (
+            self.features(prompt, condition, tokens).flatten(0, 1),
+            tokens.numel() if tokens.is_cuda else _CPU_ROWS,
+        )
+        parts = zip(features.split(rows), tokens.flatten().split(rows), strict=True)
+        return torch.cat([F.cross_entropy(self.output(x).float(), y, reduction="none") for x, y in parts]).view(
+            tokens.shape
+        )

@@ -3,6 +3,7 @@
 A mix is a list with one [poems, classes] tensor of weights a factor.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -117,29 +118,36 @@ class GaussianStyle(LatentStyle):
 
 
 class UniversalStyle(LatentStyle):
-    """MixPoet-AUS: z = MLP(condition, noise) (Eq. 9).
+    """MixPoet-AUS: z = MLP(condition, noise) (Eq. 9), normalised per poem and blended with noise of its own.
 
-    Each subspace is normalised per poem. Otherwise the posterior escapes the discriminator by growing, and
-    batch norm, the usual cure, would make a poem depend on its batch.
+    The discriminator compares crowds of z and never sees a poem, so nothing in Algorithm 1 stops the posterior
+    from spelling the whole poem into z. The decoder then only copies, and the prior's samples read as word
+    salad. The blend is a channel of fixed capacity, `size / 2 * -log(1 - latent_signal)` nats.
     """
 
     def __init__(self, config: ModelConfig, factors: Factors, embedding: nn.Embedding, subspaces: list[int]) -> None:
         super().__init__(config, factors, embedding, subspaces)
         prior_inputs, hidden = config.keyword_size + config.factor_size, config.encoder_size
         self.priors = nn.ModuleList(mlp(prior_inputs + n, hidden, n, nn.LeakyReLU) for n in subspaces)
-        self.recognition = mlp(self.poem_size + self.size, hidden, self.noise_size)
+        self.recognition = mlp(self.poem_size + self.size, hidden, sum(subspaces))
+        self.signal, self.noise_size = config.latent_signal, 2 * sum(subspaces)
 
     def sample_prior(self, keyword_state: Tensor, mix: Mix, noise: Tensor) -> list[Tensor]:
-        inputs = zip(self.priors, self.each_factor(keyword_state, mix), noise.split(self.subspaces, 1), strict=True)
-        return [_normalised(net(torch.cat([condition, part], 1))) for net, condition, part in inputs]
+        eta, static = noise.chunk(2, 1)
+        inputs = zip(self.priors, self.each_factor(keyword_state, mix), eta.split(self.subspaces, 1), strict=True)
+        return self._blend([net(torch.cat([condition, part], 1)) for net, condition, part in inputs], static)
 
     def sample_posterior(self, poem_state: Tensor, mix: Mix, noise: Tensor) -> list[Tensor]:
-        latent = self.recognition(torch.cat([poem_state, *self.embed(mix), noise], 1))
-        return [_normalised(part) for part in latent.split(self.subspaces, 1)]
+        eta, static = noise.chunk(2, 1)
+        return self._blend(
+            self.recognition(torch.cat([poem_state, *self.embed(mix), eta], 1)).split(self.subspaces, 1), static
+        )
 
-
-def _normalised(latent: Tensor) -> Tensor:
-    return F.layer_norm(latent.float(), latent.shape[1:])
+    def _blend(self, parts: Sequence[Tensor], static: Tensor) -> list[Tensor]:
+        return [
+            self.signal**0.5 * F.rms_norm(part.float(), part.shape[1:]) + (1 - self.signal) ** 0.5 * own
+            for part, own in zip(parts, static.split(self.subspaces, 1), strict=True)
+        ]
 
 
 USPG_STYLES = {"style": [str(number) for number in range(10)]}

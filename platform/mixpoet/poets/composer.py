@@ -22,8 +22,7 @@ from mixpoet.poets.bundle import Bundle
 from mixpoet.prosody.books import get_book
 
 MIX_DECIMALS = 3
-_RARE = -8.0
-"""The log frequency below which rarity earns no more. Unbounded, it fills lines with words like 酴醿."""
+_CONNECTIVES = "若使倘纵假应须合定必信始便教遣也亦岂争但因缘故为是非此莫"
 Streams = list[np.random.Generator]
 
 
@@ -54,17 +53,22 @@ class Composer:
         self.copies = LineFilter(bundle.tables.lines.to(device))
         self.class_pull = bundle.tables.class_pull.float().to(device)
         self.log_frequency = bundle.tables.log_frequency.to(device)
+        self.connectives = torch.zeros_like(self.log_frequency)
+        self.connectives[self.vocabulary.encode(_CONNECTIVES)] = 1
         self.frequency = self.log_frequency.exp()
         self._masks: dict[str, BookMasks] = {}
 
     @cached_property
     def phrases(self) -> Tensor:
-        return self.tables.phrase_matrix().to(self.device)
+        return (-self.decoding.stock * self.tables.phrase_matrix()).to(self.device)
 
     def masks(self, book: str) -> BookMasks:
         if book not in self._masks:
             self._masks[book] = BookMasks(get_book(book), self.vocabulary, self.tables.doubled, self.device)
         return self._masks[book]
+
+    def is_copy(self, line: str) -> bool:
+        return bool(self.copies.holds(self._tensor(self.vocabulary.encode(line), torch.long)))
 
     def _tensor(self, values: object, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.as_tensor(np.asarray(values), dtype=dtype, device=self.device)
@@ -79,13 +83,15 @@ class Composer:
         inferred = [self._inferred(logits) for logits in model.style.infer(keyword_state)]
         mix = [self._mixed(jobs, factor, weights) for factor, weights in zip(self.factors, inferred, strict=True)]
         noise = self._tensor([stream.standard_normal(model.style.noise_size) for stream in streams])
-        condition = model.prior_condition(keyword_state, mix, noise * self.decoding.latent * (1 + boldness) / 2)
+        condition = model.prior_condition(
+            keyword_state, mix, noise * self.decoding.latent * (1 + boldness.clamp(max=1)) / 2
+        )
 
         bias = self._bias(condition, mix, inferred, boldness, streams)
         rules = Constraints([job.plan for job in jobs], masks, self.vocabulary, self.copies, bias)
         rhyme = self._tensor([self._rhyme_hint(job.plan, masks) for job in jobs], torch.long)
         prompt = Prompt(keyword, torch.full_like(rhyme, Genre.LYRIC), rhyme, rules.hints)
-        taste = self._taste(jobs, streams, boldness, beam)
+        taste = self._taste(jobs, streams, beam)
         tokens, scores = search(model.stepper(prompt, condition, beam), model.output, rules, taste, beam, commit)
 
         tokens, alive = tokens.cpu(), scores.isfinite().cpu().numpy()
@@ -111,10 +117,10 @@ class Composer:
 
     def _bias(self, condition: Tensor, mix: Mix, inferred: Mix, boldness: Tensor, streams: Streams) -> Tensor:
         """[poems, vocabulary] soft preferences, which average 0 over a typical text."""
-        bias = -self.decoding.rarity * boldness * self.log_frequency.clamp(min=_RARE)
+        bias = self.decoding.argument * (boldness - 2) * self.connectives
         if self.decoding.whim:
             draws = self._tensor([stream.standard_exponential(bias.size(1), np.float32) for stream in streams])
-            bias -= self.decoding.whim * boldness * draws.clamp(min=1e-3).log()
+            bias -= self.decoding.whim * boldness * (1 + boldness) / 2 * draws.clamp(min=1e-3).log()
         if self.decoding.plan and isinstance(self.model.style, GaussianStyle):
             bias += self.decoding.plan * (self.model.style.bag_of_words(condition) - self.log_frequency).clamp(-3, 3)
         if self.decoding.style and len(self.class_pull):
@@ -129,15 +135,21 @@ class Composer:
         votes = np.bincount(self.masks("pingshui").first_rhyme[words], minlength=2)
         return int(votes[1:].argmax()) + 1
 
-    def _taste(self, jobs: Sequence[Job], streams: Streams, boldness: Tensor, beam: int) -> Taste:
+    def _taste(self, jobs: Sequence[Job], streams: Streams, beam: int) -> Taste:
         taste = Taste()
+        # A model that decodes with no randomness of its own still gets bolder past the default.
         levels = [
-            max(job.least_noise, 2 * job.adventure * self.decoding.noise + max(0, job.adventure - 0.5)) for job in jobs
+            max(
+                job.least_noise,
+                2 * job.adventure * self.decoding.noise,
+                0 if self.decoding.whim else 2 * job.adventure - 1,
+            )
+            for job in jobs
         ]
         if any(levels):
             shape = (jobs[0].plan.demands.form.size, candidates(beam))
             noise = [level * stream.gumbel(size=shape) for level, stream in zip(levels, streams, strict=True)]
             taste = taste._replace(noise=self._tensor(np.stack(noise, 1)))
         if self.decoding.stock:
-            taste = taste._replace(stock=self.decoding.stock * boldness, phrases=self.phrases)
+            taste = taste._replace(phrases=self.phrases)
         return taste

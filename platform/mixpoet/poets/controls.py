@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import product
 
 from mixpoet.decoding.automaton import FREE
-from mixpoet.decoding.plan import Demands
+from mixpoet.decoding.demands import Demands
 from mixpoet.errors import BadInput, unsatisfiable
 from mixpoet.models.config import Factors
 from mixpoet.prosody.books import Book, get_book

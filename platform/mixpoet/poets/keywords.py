@@ -11,7 +11,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from mixpoet.decoding.automaton import MAX_WORDS
-from mixpoet.decoding.plan import Demands, Plan
+from mixpoet.decoding.demands import Demands
+from mixpoet.decoding.plan import Plan
 from mixpoet.errors import BadInput, unsatisfiable
 from mixpoet.prosody.books import mandarin
 from mixpoet.text.normalise import han_runs, normalise

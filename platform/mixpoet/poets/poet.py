@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import groupby, product
 from typing import Any
 
@@ -12,14 +11,14 @@ import torch
 
 from mixpoet.decoding.automaton import FREE
 from mixpoet.decoding.config import DecodingConfig
-from mixpoet.decoding.plan import make_plan
+from mixpoet.decoding.plan import Planner
 from mixpoet.errors import BadInput, MixpoetError, unsatisfiable
 from mixpoet.models.kernels import Precision, writing_precision
 from mixpoet.poets.bundle import Bundle
 from mixpoet.poets.composer import Composer, Found, Job
 from mixpoet.poets.controls import read_demands, read_mixes, words_to_avoid
 from mixpoet.poets.keywords import Lexicon, Placed, place_keyword
-from mixpoet.prosody.books import as_usually_read, get_book, pinyin
+from mixpoet.prosody.books import get_book, pinyin
 from mixpoet.prosody.checker import read
 from mixpoet.prosody.forms import TONE_MARKS
 from mixpoet.text.messages import MAX_BEAM, Mix, Poem, Request, Response, drawn_seed
@@ -96,7 +95,7 @@ class Poet:
         return [self._respond(order) if isinstance(order, _Order) else order for order in accepted]
 
     def _accept(self, request: Request) -> _Order | BadInput:
-        plan = partial(make_plan, masks=self.composer.masks(request.book), vocabulary=self.vocabulary)
+        plan = Planner(self.composer.masks(request.book), self.vocabulary, self.composer.is_copy).plan
         try:
             mixes = read_mixes(request, self.factors)
             placed = place_keyword(request.keyword, read_demands(request, self.blocklist), self._lexicon, plan)
@@ -152,8 +151,8 @@ class Poet:
 def _annotate(lines: list[str], order: _Order, mix: Mix) -> Poem | None:
     """Add tones, rhyme and pinyin. The checker has the last word: a poem that it fails is never returned."""
     book = get_book(order.request.book)
-    reading = next((r for b in (as_usually_read(book), book) if (r := read(lines, b)).ok), None)
-    if reading is None or reading.rhyme is None:
+    reading = read(lines, book)
+    if not reading.ok or reading.rhyme is None:
         return None
     tones, pinned = reading.spoken_tones(), order.placed.plan.rhyme
     return Poem(

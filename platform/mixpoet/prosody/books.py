@@ -6,7 +6,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -143,17 +143,6 @@ def get_book(name: str) -> Book:
     if name == "tongyun":
         return _modern(name, "啊喔鹅衣乌迂哀欸熬欧安恩昂英雍儿", _TONGYUN)
     raise BadInput(f"unknown book {name!r}; choose pingshui, xinyun or tongyun", "book")
-
-
-@cache
-def as_usually_read(book: Book) -> Book:
-    """The book with every character in its usual tone alone."""
-
-    def entry(char: str) -> Entry | None:
-        listed = book.entry(char)
-        return listed and listed._replace(tone=listed.usual)
-
-    return replace(book, entry=cache(entry))
 
 
 @cache

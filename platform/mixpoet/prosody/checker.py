@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mixpoet.prosody import forms
 from mixpoet.prosody.books import Book, Entry, final_of
 from mixpoet.prosody.forms import EITHER, LEVEL, OBLIQUE, TONE_MARKS, Standing
-from mixpoet.prosody.scansion import Fit, is_unrescued, scan
+from mixpoet.prosody.scansion import LEAST_FAULT_COST, Fit, is_unrescued, scan
 
 _UNLISTED = Entry(EITHER, EITHER, (), ())
 _MARKS = str.maketrans(TONE_MARKS)
@@ -84,7 +84,11 @@ def read(lines: Sequence[str], book: Book) -> Reading:
         default=None,
     )
     first_rhymes = rhyme is not None and (rhyme in first.rhymes or _is_neighbour(first, rhyme, book))
-    return Reading(lines, book, entries, tones, rhyme, scan(tones, first_rhymes))
+    usual = ["".join([entry.usual for entry in line]) for line in entries]
+    cost, fits = scan(usual, first_rhymes)
+    if cost >= LEAST_FAULT_COST and usual != tones:  # rarer readings count only where the usual ones fail
+        _, fits = scan(tones, first_rhymes)
+    return Reading(lines, book, entries, tones, rhyme, fits)
 
 
 def _is_neighbour(entry: Entry, rhyme: str, book: Book) -> bool:
@@ -150,9 +154,12 @@ def _blemishes(poem: Reading) -> Iterator[Finding]:
     rhyming, seen = poem.rhyming_lines, set()
     rhyme_sound = final_of(poem.lines[1][-1])
     for line, text in enumerate(poem.lines):
+        shape = poem.fits[line].shape.tones
         for position, (char, entry) in enumerate(zip(text, poem.entries[line], strict=True)):
             if entry is _UNLISTED:
                 yield poem.finding("未收", line, position, "not in the book, so either tone is accepted")
+            elif entry.tone == EITHER and (wanted := shape[position]) not in (EITHER, entry.usual):
+                yield poem.finding("多音", line, position, f"fits only in its rarer reading, {_TONE_WORDS[wanted]}")
             if char in seen and char != text[position - 1 : position]:
                 yield poem.finding("重字", line, position, "this character is repeated")
             elif line in rhyming and poem.rhyme in entry.usual_rhymes and char != text[-1]:

@@ -33,9 +33,10 @@ def _is_poem(lines: list[str]) -> bool:
     return len(set(map(len, lines))) == 1 and (len(lines), len(lines[0])) in FORM_OF_SHAPE
 
 
-def _reads_as_verse(rows: list[str], length: int) -> bool:
+def _reads_as_verse(rows: list[str]) -> bool:
     """Two runs of a line's length are a couplet: ten lines are not a lüshi under a title."""
-    return sum(len(run) == length for row in rows for run in han_runs(row)) >= 2
+    lengths = [len(run) for row in rows for run in han_runs(row)]
+    return max(lengths.count(5), lengths.count(7)) >= 2
 
 
 def split_title(text: str) -> tuple[str, list[str]]:
@@ -48,7 +49,7 @@ def split_title(text: str) -> tuple[str, list[str]]:
         rows = han_runs(rows[0])
     for skipped in range(min(_MAX_HEADINGS + 1, len(rows))):
         lines = _lines_of(rows[skipped:])
-        if _is_poem(lines) and not _reads_as_verse(rows[:skipped], len(lines[0])):
+        if _is_poem(lines) and not _reads_as_verse(rows[:skipped]):
             return " ".join(titles + rows[:skipped]), lines
     # No regular poem: set aside what can only be a heading, so that the fault is told of the verse.
     while len(_lines_of(rows)) not in (4, 8) and len(rows) > 1 and not _has_verse(rows[0]):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from mixpoet.prosody import forms
 from mixpoet.prosody.forms import Shape, Standing
 
-FAULT_COST = 100
-_STANDING_COST = {Standing.USUAL: 0, Standing.NEEDS_RESCUE: 2, Standing.DISPUTED: 3, Standing.FAULT: 90}
+FAULT_COST, LEAST_FAULT_COST = 100, 90
+_STANDING_COST = {Standing.USUAL: 0, Standing.NEEDS_RESCUE: 2, Standing.DISPUTED: 3, Standing.FAULT: LEAST_FAULT_COST}
 
 
 class Fit(NamedTuple):
@@ -36,8 +36,8 @@ def is_unrescued(fit: Fit, following: Fit) -> bool:
     return fit.shape.standing == Standing.NEEDS_RESCUE and not following.rescues
 
 
-def scan(tones: Sequence[str], first_rhymes: bool) -> tuple[Fit, ...]:
-    """The cheapest reading of the lines, by Viterbi over their kinds.
+def scan(tones: Sequence[str], first_rhymes: bool) -> tuple[int, tuple[Fit, ...]]:
+    """The cost and the fits of the cheapest reading, by Viterbi over their kinds.
 
     A break of 粘 or 对 costs as much as one wrong tone, so a poem that changes pattern halfway (折腰体)
     is blamed for that once, not for every character after it.
@@ -58,4 +58,4 @@ def scan(tones: Sequence[str], first_rhymes: bool) -> tuple[Fit, ...]:
             cost, fits = min(options)
             extended.append((cost, (*fits, fit)))
         best = extended
-    return min(best)[1]
+    return min(best)

@@ -1,5 +1,6 @@
 """Deploy the application for as long as a block runs."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -40,6 +41,7 @@ def serving(config: ServeConfig, host: str, port: int) -> Iterator[str]:
         if config.gpus and is_embedded() and not ray.cluster_resources().get("GPU"):
             raise BadInput("this machine has no GPU", "gpus")
         serve.start(http_options={"host": host, "port": port}, logging_config={"enable_access_log": False})
+        logging.getLogger("ray.serve").setLevel(logging.ERROR)
         try:
             try:
                 serve.run(bind(config, models), name=APPLICATION)

@@ -16,7 +16,7 @@ class PoetModel(PythonModel):
     def load_context(self, context: Any) -> None:
         self.poet = mixpoet.load(context.artifacts["bundle"])
 
-    def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]  # MLflow validates by hints
+    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         results: list[Any] = []
         for row in model_input.to_dict("records"):
             fields = {name: value for name, value in row.items() if not pd.isna(value)}

@@ -94,13 +94,13 @@ def fetch_bundle(reference: str) -> Path:
     found = look_up(reference)
     folder = cache_folder(f"{found.name} {found.version} {found.creation_timestamp}")
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")), connected():
+    with FileLock(folder.with_suffix(".lock")), connected() as client:
         from mlflow.artifacts import download_artifacts
 
         if not folder.exists():
             with staged(folder) as fresh, tempfile.TemporaryDirectory() as scratch:
-                uri, server = f"models:/{found.name}/{found.version}", tracking_uri()
-                model = Path(download_artifacts(uri, dst_path=scratch, tracking_uri=server, registry_uri=server))
+                uri = client.get_model_version_download_uri(found.name, found.version)
+                model = Path(download_artifacts(uri, dst_path=scratch, tracking_uri=tracking_uri()))
                 bundle = model / _BUNDLE_IN_MODEL if (model / "MLmodel").exists() else model
                 read_manifest(bundle)
                 shutil.copytree(bundle, fresh, dirs_exist_ok=True)

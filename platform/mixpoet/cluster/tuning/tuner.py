@@ -1,8 +1,10 @@
 """Ray Tune runs the trials: Optuna proposes them, and ASHA stops the weak ones early."""
 
+import io
 import json
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from typing import Any
 
 import optuna
@@ -95,7 +97,10 @@ def run_trials(setting: Setting, recorder: Recorder, earlier: Sequence[Trial], s
     # A trial that held a CPU while it waited for its Ray Train workers could leave too few for them.
     resources = {"memory": 2**20} if base.workers > 1 else {"CPU": base.threads or 1, "GPU": int(gpu)}
     room = int(ray.cluster_resources().get("GPU" if gpu else "CPU", 1)) // base.workers
-    with tempfile.TemporaryDirectory(prefix="mixpoet-", ignore_cleanup_errors=True) as scratch:
+    with (
+        tempfile.TemporaryDirectory(prefix="mixpoet-", ignore_cleanup_errors=True) as scratch,
+        redirect_stdout(io.StringIO()),
+    ):
         tune.Tuner(
             tune.with_resources(tune.with_parameters(run_trial, setting=setting), resources),
             tune_config=tune.TuneConfig(

@@ -15,7 +15,7 @@ model:
   factor_size: 32
   latent_size: 32
   dropout: 0.1
-decoding: {beam: 6, commit: false, infer: weights, latent: 0.8, noise: 0.3, stock: 0.3, rarity: 0.1, plan: 0.2, style: 1.0}
+decoding: {beam: 4, commit: false, infer: weights, whim: 0.3, stock: 0.7, argument: 2.5, plan: 0.2, style: 1.0}
 alpha: 10
 beta: 2
 bow: 0.1

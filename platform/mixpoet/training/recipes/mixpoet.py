@@ -75,7 +75,8 @@ class Adversarial(Recipe):
 
     def __init__(self, model: PoemModel, config: TrainConfig) -> None:
         super().__init__(model, config)
-        self.discriminator = Discriminator(model.style.noise_size, model.config.encoder_size, model.style.classes)
+        size = sum(cast(UniversalStyle, model.style).subspaces)
+        self.discriminator = Discriminator(size, model.config.encoder_size, model.style.classes)
 
     def groups(self) -> dict[str, list[nn.Parameter]]:
         style = cast(UniversalStyle, self.model.style)
@@ -102,14 +103,14 @@ class Adversarial(Recipe):
         for pair in samples.unbind(1):
             loss = losses.discriminator_loss(*self.discriminator(pair, labels))
             yield Update("discriminator", share * loss, means(discriminator=loss))
-        posterior, prior = self.discriminator(self.samples(*states, mix, 1)[:, 0], labels)
+        pair = self.samples(*states, mix, 1)[:, 0]
+        # For the log alone: the prior's sample with one subspace taken from the posterior's.
+        parts = torch.cat([torch.full((n,), i, device=pair.device) for i, n in enumerate(style.subspaces)])
+        swapped = [torch.where(parts == index, *pair.detach()) for index in range(len(mix))]
+        posterior, prior, *swaps = self.discriminator(torch.cat([pair, torch.stack(swapped)]), labels)
         loss = losses.adversarial_loss(posterior, prior)
-        right = torch.cat([posterior > 0, prior < 0])
-        yield Update(
-            "adversary",
-            share * loss,
-            means(adversarial=loss, kl_estimate=posterior, discriminator_right=right),
-        )
+        right = {f"discriminator_right.{name}": own > prior for name, own in zip(style.factors, swaps, strict=True)}
+        yield Update("adversary", share * loss, means(adversarial=loss, kl_estimate=posterior, **right))
 
     def samples(self, keyword_state: Tensor, poem_state: Tensor, mix: Mix, draws: int) -> Tensor:
         """[2, draws, poems, latent]: the posterior's, then the prior's."""

@@ -15,7 +15,7 @@ from mixpoet.training.batches import Batch
 from mixpoet.training.config import Stage, TrainConfig
 from mixpoet.training.recipes.base import MAIN, Recipe, Schedule, Update, means, weighed
 
-POLICY_WEIGHT = 0.3
+POLICY_WEIGHT = 0.7
 SAMPLES_A_STEP = 64
 
 
@@ -69,7 +69,7 @@ class MutualReinforcement(Recipe):
                 surprisal = _surprisal(generator, twice, torch.cat([poems, better])).sum((1, 2))
                 policy = policy + losses.policy_loss(surprisal, torch.cat([reward, torch.maximum(*rewards)])).mean()
             loss = torch.lerp(loss, policy / self.config.workers, POLICY_WEIGHT)
-            terms |= means(reward=rewards[0])
+            terms |= means(sample_rarity=-log_frequency[samples[0]])
             rewarder_loss = rewarder_loss + self.grading_loss(batch.tokens, samples[0]) / self.config.workers
         yield Update(MAIN, loss, terms)
         yield Update("rewards", rewarder_loss, means(critic_nll=human))
