@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import pairwise, product
 
 import pytest
 import torch
@@ -29,9 +29,7 @@ def test_the_masks_admit_exactly_what_the_checker_does(lenient):
     def passes(lines):
         _, fits = scan(lines, first_rhymes=True)
         worst = Standing.DISPUTED if lenient else Standing.USUAL
-        rescued = all(
-            a.shape.standing != Standing.NEEDS_RESCUE or b.rescues for a, b in zip(fits, fits[1:], strict=False)
-        )
+        rescued = all(a.shape.standing != Standing.NEEDS_RESCUE or b.rescues for a, b in pairwise(fits))
         order = "".join(fit.kind for fit in fits) in ("abcd", "dbcd", "cdab", "bdab")
         return rescued and order and all(fit.cost < FAULT_COST and fit.shape.standing <= worst for fit in fits)
 

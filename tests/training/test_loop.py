@@ -73,9 +73,8 @@ def _worker(rank, config, material, folder):
 def on_two_workers(run, folder, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", socket.if_nameindex()[0][1])
     folder.mkdir(exist_ok=True)
-    script = f"import runpy, sys, pickle; runpy.run_path({__file__!r})['_worker'](int(sys.argv[1]), *pickle.load(sys.stdin.buffer))"
     job = pickle.dumps((run.config.model_copy(update={"workers": 2}), run.material, folder))
-    workers = [subprocess.Popen([sys.executable, "-c", script, str(rank)], stdin=subprocess.PIPE) for rank in (0, 1)]
+    workers = [subprocess.Popen([sys.executable, __file__, str(rank)], stdin=subprocess.PIPE) for rank in (0, 1)]
     for worker in workers:
         worker.stdin.write(job)
         worker.stdin.close()
@@ -113,7 +112,8 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(new_run, tmp_path):
     assert Shelf(tmp_path).latest().note.step == 8
     (slots[1] / STATE_FILE).write_bytes(b"torn")
     shelf = Shelf(tmp_path)
-    assert (older := shelf.latest()).note.step == 4
+    older = shelf.latest()
+    assert older.note.step == 4
     assert shelf.put(older) == slots[1]
     with pytest.raises(BadInput, match=r"began with beta=1\.0, not 2\.0"):
         older.require_same_run(load_config("smoke", [*SHORT, "workers=2", "beta=2"]), older.note.data_hash)
@@ -141,3 +141,7 @@ def test_any_number_of_factors(corpus, tmp_path):
     list(fit(run))
     assert run.model.style.subspaces == [2, 5, 3]
     assert len(Poet(run.bundle()).write(each_mixture=True).poems) == 12
+
+
+if __name__ == "__main__":
+    _worker(int(sys.argv[1]), *pickle.load(sys.stdin.buffer))

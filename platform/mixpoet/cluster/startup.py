@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from mixpoet.cluster.processes import cores, descendants, end
 from mixpoet.errors import MixpoetError
@@ -36,7 +37,7 @@ def ray_session(cpus: int = 0) -> Iterator[None]:
         if is_embedded():
             stack.enter_context(_environment(_private_environment(stack)))
             stack.enter_context(_no_process_left())
-            size = {
+            size: dict[str, Any] = {
                 "address": "local",
                 "num_cpus": max(cpus, cores()),
                 "object_store_memory": _OBJECT_STORE_BYTES,

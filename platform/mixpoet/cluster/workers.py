@@ -78,7 +78,7 @@ class _OneMachine(Backend):
 
 def _join(path: str, backend: str) -> None:
     rank, size = train.get_context().get_world_rank(), train.get_context().get_world_size()
-    dist.init_process_group(backend, store=dist.FileStore(path, size), rank=rank, world_size=size)
+    dist.init_process_group(backend, init_method=Path(path).as_uri(), rank=rank, world_size=size)
 
 
 @dataclass

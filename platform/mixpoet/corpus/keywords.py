@@ -87,8 +87,8 @@ def _rank(pairs: Ids, wordhood: NDArray[np.float32], company: NDArray[np.float32
     pairs = np.take_along_axis(pairs, np.argsort(-wordhood[pairs], kind="stable")[:, :_CANDIDATES], 1)
     weight = wordhood[pairs]
     characters = np.divmod(pairs, len(company))
-    edges = sum(company[one[:, :, None], other[:, None, :]] for one in characters for other in characters)
-    edges = edges * (weight[:, :, None] > 0) * (weight[:, None, :] > 0) * (1 - np.eye(pairs.shape[1]))
+    ties = sum(company[one[:, :, None], other[:, None, :]] for one in characters for other in characters)
+    edges = ties * (weight[:, :, None] > 0) * (weight[:, None, :] > 0) * (1 - np.eye(pairs.shape[1]))
     flow = edges / np.maximum(edges.sum(1, keepdims=True), 1e-9)
     rank = restart = weight / np.maximum(weight.sum(1, keepdims=True), 1e-9)
     for _ in range(_ITERATIONS):

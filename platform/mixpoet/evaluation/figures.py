@@ -86,7 +86,8 @@ def _panels(report: Report, view: str, title: str, draw: Callable[[Axes, Any], N
 
 def _scatter(axes: Axes, groups: dict[str, list[list[float]]]) -> None:
     for name, points in groups.items():
-        axes.scatter(*np.array(points).T, s=9, alpha=0.7, label=name)
+        across, up = np.array(points).T
+        axes.scatter(across, up, s=9, alpha=0.7, label=name)
 
 
 def _keywords(axes: Axes, words: dict[str, list[str]]) -> None:

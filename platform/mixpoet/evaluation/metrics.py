@@ -44,7 +44,7 @@ class Examiner:
 
     def _human_control(self) -> Row:
         """How often the judges agree with the labels of real poems. A model far above this is a caricature."""
-        row = {}
+        row: Row = {}
         for source, judges in self.panel.judges.items():
             for factor, judge in judges.items():
                 labelled = [
@@ -79,7 +79,7 @@ class Examiner:
         return bootstrap(self.panel.scorer.lines(poems).mean(1) - self._mean)
 
     def _mixtures(self, samples: Samples) -> Row:
-        row, names = {}, list(map(mixture_name, samples.mixtures))
+        row, names = Row(), list(map(mixture_name, samples.mixtures))
         for source, judges in self.panel.judges.items():
             hits = []
             for factor in [factor for factor in samples.mixtures[0] if factor in judges]:

@@ -50,7 +50,7 @@ class GruDecoder(nn.Module):
     def forward(self, prompt: Prompt, condition: Tensor, previous: Tensor) -> Tensor:
         """`previous` [poems, lines * length] is the poem shifted by one. Returns [poems, lines * length, size]."""
         length = prompt.hints.size(2)
-        gates, states = self.token_gates(previous.T).unbind(), []
+        gates, states = self.token_gates(previous.T).unbind(), list[Tensor]()
         context = gates[0].new_zeros(len(previous), self.context_size)
         for line, state in enumerate(self.first_states(prompt, condition).unbind(1)):
             if line:

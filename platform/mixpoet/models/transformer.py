@@ -74,7 +74,7 @@ class TransformerDecoder(nn.Module):
         keyword, positions = self.setting(prompt, condition)
         stream = self.dropout(torch.cat([keyword, positions + self.embedding(previous)], 1))
         for block in self.blocks:
-            stream = block(stream, lambda heads: F.scaled_dot_product_attention(*heads, is_causal=True))
+            stream = block(stream, _attend_causally)
         return self.norm(stream[:, KEYWORD_SLOTS:])
 
     def stepper(self, prompt: Prompt, condition: Tensor, beam: int) -> "TransformerStepper":
@@ -111,6 +111,12 @@ class TransformerStepper:
         return self.decoder.norm(stream[:, -beams:])
 
 
+def _attend_causally(heads: Tensor) -> Tensor:
+    queries, keys, values = heads.unbind()
+    return F.scaled_dot_product_attention(queries, keys, values, is_causal=True)
+
+
 def _attend(store: Tensor, mask: Tensor | None, heads: Tensor) -> Tensor:
     store[:, :, :, -heads.size(3) :] = heads[1:]
-    return F.scaled_dot_product_attention(heads[0], *store.unbind(), mask, is_causal=mask is None)
+    keys, values = store.unbind()
+    return F.scaled_dot_product_attention(heads[0], keys, values, mask, is_causal=mask is None)

@@ -46,6 +46,11 @@ class _Order:
     def missing(self) -> list[int]:
         return [slot for slot in range(len(self.mixes)) if slot not in self.poems]
 
+    def searches(self, shared: bool) -> list[list[int]]:
+        """The slots that each search fills: one, or if `shared` all those of one mix."""
+        size = self.request.n if shared else 1
+        return [list(slots) for _, slots in groupby(self.missing, lambda slot: slot // size)]
+
     def job(self, slot: int, attempt: int) -> Job:
         noise = max(_RETRY_NOISE[attempt % len(_RETRY_NOISE)], _VARIETY_NOISE if slot % self.request.n else 0)
         keyword, stream = "".join(self.placed.words), (self.seed, slot, attempt)
@@ -113,8 +118,8 @@ class Poet:
         batches = defaultdict(list)
         for order in orders:
             beam = MAX_BEAM if last_resort else order.request.beam or decoding.beam
-            for _, slots in groupby(order.missing, lambda slot, n=order.request.n: slot // n if last_resort else slot):
-                batches[order.placed.plan.demands.form, order.request.book, beam].append((order, list(slots)))
+            for slots in order.searches(last_resort):
+                batches[order.placed.plan.demands.form, order.request.book, beam].append((order, slots))
         for (_, book, beam), work in batches.items():
             size = max(1, _ROWS_AT_ONCE[self.composer.device.type] // beam)
             for part in (work[start : start + size] for start in range(0, len(work), size)):

@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from mixpoet.errors import BadInput, MixpoetError
 from mixpoet.service.config import ServeConfig
@@ -12,6 +12,9 @@ from mixpoet.service.guards import Refusal
 from mixpoet.service.metrics import Metrics
 from mixpoet.text.messages import FormName, Request, Response, drawn_seed
 from mixpoet.text.schema import Schema
+
+if TYPE_CHECKING:
+    from mixpoet.poets.poet import Poet
 
 _DESCRIBE_SECONDS = 5
 
@@ -23,6 +26,12 @@ class ModelInfo(Schema):
     forms: tuple[FormName, ...]
     beam: int
     licence: str
+
+    @classmethod
+    def of(cls, poet: "Poet") -> "ModelInfo":
+        manifest = poet.manifest
+        own = {"forms": manifest.forms, "beam": manifest.decoding.beam, "licence": manifest.licence}
+        return cls.parse({"name": poet.name, "version": poet.version, "factors": poet.factors, **own})
 
 
 class Answer(NamedTuple):

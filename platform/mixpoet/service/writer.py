@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import torch
 from ray import serve
@@ -17,6 +18,7 @@ from mixpoet.service.follower import Follower
 from mixpoet.text.messages import Request, Response
 
 _log = logging.getLogger("ray.serve")
+_batch: Any = serve.batch  # its types allow one argument, though it takes several
 _CALM_SECONDS = 1.0
 
 
@@ -25,7 +27,7 @@ class Writer:
         self.config, self.follower = config, Follower(name, reference, config)
         # One thread for all batches: each thread that calls torch gets an OpenMP pool of its own.
         self._thread, self._last_crowd = ThreadPoolExecutor(1), 0.0
-        self._write_batch.set_max_batch_size(config.max_batch)  # type: ignore[attr-defined]
+        self._write_batch.set_max_batch_size(config.max_batch)
         if self.follower.follows:
             threading.Thread(target=self._follow, daemon=True).start()
 
@@ -36,22 +38,13 @@ class Writer:
             self.follower.refresh()
 
     async def describe(self) -> ModelInfo:
-        poet = self.follower.poet
-        manifest = poet.manifest
-        return ModelInfo(
-            name=poet.name,
-            version=poet.version,
-            factors=poet.factors,
-            forms=manifest.forms,
-            beam=manifest.decoding.beam,
-            licence=manifest.licence,
-        )
+        return ModelInfo.of(self.follower.poet)
 
     async def write(self, request: Request, deadline: float) -> Answer:
         return await self._write_batch(request, deadline)
 
     # No waiting for company: requests gather by themselves while the batch before them runs.
-    @serve.batch(batch_wait_timeout_s=0)
+    @_batch(batch_wait_timeout_s=0)  # type: ignore[untyped-decorator]
     async def _write_batch(self, requests: list[Request], deadlines: list[float]) -> list[Answer]:
         wanted = [index for index, deadline in enumerate(deadlines) if deadline > time.time()]
         written = await asyncio.wrap_future(self._thread.submit(self._write, [requests[index] for index in wanted]))

@@ -1,20 +1,24 @@
 """A bundle as an MLflow model. MLflow stores this file as code, so that no pickle is needed."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel
 
-import mixpoet
+from mixpoet.errors import BadInput
+from mixpoet.poets.bundle import load_bundle
+from mixpoet.poets.poet import Poet
+from mixpoet.text.messages import Request
 
 
 class PoetModel(PythonModel):
     """A row is a request, whose `mix`, `template` and `avoid` are JSON text. It gives the first poem, or an error."""
 
     def load_context(self, context: Any) -> None:
-        self.poet = mixpoet.load(context.artifacts["bundle"])
+        self.poet = Poet(load_bundle(Path(context.artifacts["bundle"])))
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         results: list[Any] = []
@@ -22,11 +26,11 @@ class PoetModel(PythonModel):
             fields = {name: value for name, value in row.items() if not pd.isna(value)}
             try:
                 fields |= {name: json.loads(fields[name]) for name in ("mix", "template", "avoid") if name in fields}
-                results.append(mixpoet.Request.parse(fields))
-            except (ValueError, mixpoet.BadInput) as error:
+                results.append(Request.parse(fields))
+            except (ValueError, BadInput) as error:
                 results.append(error)
-        written = iter(self.poet.write_many([result for result in results if isinstance(result, mixpoet.Request)]))
-        results = [next(written) if isinstance(result, mixpoet.Request) else result for result in results]
+        written = iter(self.poet.write_many([result for result in results if isinstance(result, Request)]))
+        results = [next(written) if isinstance(result, Request) else result for result in results]
         return pd.DataFrame(
             [
                 {"poem": "", "response": "", "error": str(result)}

@@ -71,7 +71,7 @@ def _phrases(groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
     return phrases, np.log1p(counts[phrases] * 1e6 / total / _WORN_PER_MILLION)
 
 
-def _doubled(groups: Sequence[Group], counts: NDArray[np.float64]) -> np.ndarray:
+def _doubled(groups: Sequence[Group], counts: np.ndarray) -> np.ndarray:
     twice = np.concatenate([lines[:, 1:][lines[:, 1:] == lines[:, :-1]] for lines in _lines(groups)])
     return np.bincount(twice, minlength=len(counts)) >= np.maximum(3, 0.002 * counts)
 

@@ -23,7 +23,7 @@ from mixpoet.tracking.runs import PARENT, TrackedRun
 from mixpoet.training.config import with_values
 from mixpoet.training.loop import Progress
 
-_FIRST_RUNG, _RANDOM_TRIALS = 0.3, 6
+_FIRST_RUNG_PERCENT, _RANDOM_TRIALS = 30, 6
 
 
 class Recorder(tune.Callback):
@@ -95,7 +95,7 @@ def _searcher(setting: Setting, earlier: Sequence[Trial]) -> OptunaSearch:
 def run_trials(setting: Setting, recorder: Recorder, earlier: Sequence[Trial], seconds: float | None) -> None:
     base, gpu = setting.base, uses_gpu(setting.base)
     # A trial that held a CPU while it waited for its Ray Train workers could leave too few for them.
-    resources = {"memory": 2**20} if base.workers > 1 else {"CPU": base.threads or 1, "GPU": int(gpu)}
+    resources: dict[str, float] = {"memory": 2**20} if base.workers > 1 else {"CPU": base.threads or 1, "GPU": int(gpu)}
     room = int(ray.cluster_resources().get("GPU" if gpu else "CPU", 1)) // base.workers
     with (
         tempfile.TemporaryDirectory(prefix="mixpoet-", ignore_cleanup_errors=True) as scratch,
@@ -107,7 +107,7 @@ def run_trials(setting: Setting, recorder: Recorder, earlier: Sequence[Trial], s
                 metric=OBJECTIVE,
                 mode="max",
                 search_alg=_searcher(setting, earlier),
-                scheduler=ASHAScheduler(RUNG, max_t=2, grace_period=_FIRST_RUNG, reduction_factor=2),
+                scheduler=ASHAScheduler(RUNG, max_t=101, grace_period=_FIRST_RUNG_PERCENT, reduction_factor=2),
                 num_samples=setting.search.trials - len(earlier),
                 time_budget_s=seconds,
                 max_concurrent_trials=setting.search.concurrency or max(1, room),

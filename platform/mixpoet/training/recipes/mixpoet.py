@@ -106,7 +106,7 @@ class Adversarial(Recipe):
         pair = self.samples(*states, mix, 1)[:, 0]
         # For the log alone: the prior's sample with one subspace taken from the posterior's.
         parts = torch.cat([torch.full((n,), i, device=pair.device) for i, n in enumerate(style.subspaces)])
-        swapped = [torch.where(parts == index, *pair.detach()) for index in range(len(mix))]
+        swapped = [torch.where(parts == index, pair[0], pair[1]).detach() for index in range(len(mix))]
         posterior, prior, *swaps = self.discriminator(torch.cat([pair, torch.stack(swapped)]), labels)
         loss = losses.adversarial_loss(posterior, prior)
         right = {f"discriminator_right.{name}": own > prior for name, own in zip(style.factors, swaps, strict=True)}

@@ -62,7 +62,7 @@ class MutualReinforcement(Recipe):
             prompt = Prompt(*(part[:SAMPLES_A_STEP] for part in batch.prompt))
             samples = [_sample(generator, prompt) for generator in generators]
             rewards = [self.rewards(prompt, poems, -human.mean(2), log_frequency) for poems in samples]
-            better = torch.where((rewards[0] > rewards[1])[:, None, None], *samples)
+            better = torch.where((rewards[0] > rewards[1])[:, None, None], samples[0], samples[1])
             policy = torch.zeros_like(loss)
             for generator, poems, reward in zip(generators, samples, rewards, strict=True):
                 twice = Prompt(*(torch.cat([part, part]) for part in prompt))

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test install lint gpu lock
+
+run: install
+	$(BIN)/mixpoet demo $(ARGS)
+
+test: install
+	$(BIN)/pytest $(ARGS)
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mixpoet needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# On the Python at hand, which needs a CUDA build of torch but neither Ray nor MLflow.
+gpu: export PYTHONPATH := platform:$(PYTHONPATH)
+gpu:
+	$(PYTHON) -m pytest tests/cuda
+	$(PYTHON) -m mixpoet bench train --device cuda
+	$(PYTHON) -m mixpoet bench generate --device cuda --poems 8192 --repeats 12
+	$(PYTHON) -m mixpoet bench generate --device cuda --poems 8192 --repeats 12 --model zh
+
+# Pin what is installed, by name and version alone.
+lock:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt

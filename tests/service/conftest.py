@@ -1,0 +1,25 @@
+import asyncio
+from functools import partial
+
+import pytest
+
+from mixpoet.service.desk import Answer, ModelInfo
+
+
+class Local:
+    """Stands in for Ray: it writes in this process."""
+
+    def __init__(self, poet, delay=0.0):
+        self.poet, self.delay = poet, delay
+
+    async def write(self, request, deadline):
+        await asyncio.sleep(self.delay)
+        return Answer(self.poet.write_many([request])[0], 1)
+
+    async def describe(self):
+        return ModelInfo.of(self.poet)
+
+
+@pytest.fixture(scope="session")
+def local_backend(zh):
+    return partial(Local, zh)
