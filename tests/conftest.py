@@ -2,6 +2,7 @@
 
 import io
 import random
+import signal
 import sys
 
 import pytest
@@ -22,6 +23,8 @@ from mixpoet.training.loop import Run
 from mixpoet.training.material import gather
 
 stay_private()
+# A shell's background jobs ignore Ctrl-C, and the commands that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 

@@ -21,7 +21,7 @@ _START_SECONDS = 120
 @contextmanager
 def mlflow_ui(port: int) -> Iterator[Callable[[], str]]:
     """Start the UI on loopback. The function yielded waits until it answers, and returns its address."""
-    page = f"/#/experiments/{experiment_id()}/runs"
+    page = f"/#/experiments/{experiment_id()}/runs?workflowType=machine_learning"
     if tracking_uri().startswith("http"):
         yield lambda: tracking_uri().rstrip("/") + page
         return

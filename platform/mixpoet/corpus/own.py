@@ -43,6 +43,8 @@ def read_own(
         if name in store.SCHEMA.names or not name.replace("-", "_").isidentifier():
             raise BadInput(f"a factor cannot be named {name!r}; rename the column", "factor")
     records, columns = read_records(paths, names, column, encoding)
+    if not records:
+        raise BadInput(f"there are no rows in {', '.join(map(str, paths))}", "files")
     counts: dict[str, Counter[str]] = {name: Counter() for name in names}
     for record in records:
         for name, value in record.labels.items():

@@ -40,8 +40,8 @@ def serving(config: ServeConfig, host: str, port: int) -> Iterator[str]:
 
         if config.gpus and is_embedded() and not ray.cluster_resources().get("GPU"):
             raise BadInput("this machine has no GPU", "gpus")
-        serve.start(http_options={"host": host, "port": port}, logging_config={"enable_access_log": False})
         logging.getLogger("ray.serve").setLevel(logging.ERROR)
+        serve.start(http_options={"host": host, "port": port}, logging_config={"enable_access_log": False})
         try:
             try:
                 serve.run(bind(config, models), name=APPLICATION)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 EXPERIMENT = "mixpoet"
+_SHOW_AS_TRAINING = {"mlflow.experimentKind": "custom_model_development"}
 
 
 def embedded_uri() -> str:
@@ -57,4 +58,4 @@ def _open(uri: str) -> tuple["MlflowClient", str]:
         if experiment := client.get_experiment_by_name(EXPERIMENT):
             return client, experiment.experiment_id
         artifacts = None if uri.startswith("http") else (home() / "artifacts").as_uri()
-        return client, client.create_experiment(EXPERIMENT, artifacts)
+        return client, client.create_experiment(EXPERIMENT, artifacts, _SHOW_AS_TRAINING)

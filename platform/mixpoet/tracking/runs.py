@@ -1,5 +1,7 @@
 """One MLflow run: its settings, metrics, poems and files."""
 
+import re
+import shutil
 import subprocess
 import time
 from collections.abc import Iterator, Mapping
@@ -15,14 +17,15 @@ from mixpoet.tracking.client import connected, experiment_id
 
 KIND = "mixpoet.kind"
 PARENT = "mlflow.parentRunId"
+_NOT_IN_A_NAME = re.compile(r"[^\w./ -]")
 
 
 def code_version() -> str:
     """The release, and the commit too when the package runs from its checkout."""
     root = Path(__file__).parents[3]
-    if not (root / ".git").exists() or not (root / "platform" / "mixpoet").is_dir():
+    if not shutil.which("git") or not (root / ".git").exists() or not (root / "platform" / "mixpoet").is_dir():
         return version("mixpoet")
-    described = subprocess.run("git describe --always --dirty", shell=True, cwd=root, capture_output=True, text=True)
+    described = subprocess.run(["git", "describe", "--always", "--dirty"], cwd=root, capture_output=True, text=True)
     return f"{version('mixpoet')}+{described.stdout.strip()}".rstrip("+")
 
 
@@ -86,9 +89,8 @@ class TrackedRun:
             from mlflow.entities import Metric
 
             now = int(1000 * time.time())
-            # MLflow allows no "+" in a name.
             client.log_batch(
-                self.id, [Metric(key.replace("+", " "), value, now, step) for key, value in metrics.items()]
+                self.id, [Metric(_NOT_IN_A_NAME.sub(" ", key), value, now, step) for key, value in metrics.items()]
             )
 
     def log_poems(self, poems: Mapping[str, str], step: int) -> None:

@@ -36,7 +36,9 @@ def draw_plots(config: TuneConfig, trials: Sequence[Trial], folder: Path) -> Non
         study.add_trials(
             optuna.create_trial(params=t.values, distributions=space, value=t.metrics[FIRST_OBJECTIVE]) for t in scored
         )
-        shares = optuna.importance.get_param_importances(study)
+        shares = optuna.importance.get_param_importances(
+            study, evaluator=optuna.importance.FanovaImportanceEvaluator(seed=0)
+        )
         importance.barh(list(shares)[::-1], list(shares.values())[::-1])
     importance.set(title="Importance")
     for axes, (key, own) in zip(slices, config.space.items(), strict=True):

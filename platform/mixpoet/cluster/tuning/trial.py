@@ -64,7 +64,7 @@ def run_trial(values: dict[str, Any], setting: Setting) -> None:
             )
             metrics |= score(setting.search.objective, metrics["valid/prior_nll"], setting.examiner.examine(samples))
             # ASHA goes by the part of its run that a trial has done. The baseline stays below the first rung.
-            done = 0 if values == setting.search.baseline else progress.step / config.steps
+            done = 0 if values == setting.search.baseline else 100 * progress.step / config.steps
             report = json.dumps({"progress": news, "hashes": material.hashes})
             tune.report({OBJECTIVE: metrics[OBJECTIVE], RUNG: done, NEWS: report})
             news = []
