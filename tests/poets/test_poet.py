@@ -212,6 +212,12 @@ def test_tight_templates(zh, fields, absent):
     assert absent not in response.poems[0].lines
 
 
+def test_a_copy_is_seen_before_a_fixed_ending(zh):
+    order = zh._accept(Request(template=("", "", "欲穷_里目"), beam=1, adventure=0, seed=0))
+    zh._fill([order], attempt=0)
+    assert order.poems[0].lines[2] != "欲穷千里目"
+
+
 def test_each_mixture(zh):
     poems = zh.write("春风", each_mixture=True, seed=0).poems
     chosen = [{factor: max(weights, key=weights.get) for factor, weights in poem.mix.items()} for poem in poems]

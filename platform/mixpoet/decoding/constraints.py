@@ -42,6 +42,12 @@ class Constraints:
         fixed = vocabulary.encode_padded([plan.demands.fixed.replace(FREE, "\0") for plan in plans], form.size)
         self.hints = tensor(fixed).view(-1, form.lines, form.length)
         self.written_lines = (self.hints == PAD).any(2)
+        last_open = form.length - 1 - (fixed == PAD).reshape(-1, form.lines, form.length)[..., ::-1].argmax(2)
+        self.closing = {
+            *(last_open + np.arange(0, form.size, form.length)).flat,
+            *range(form.length - 1, form.size, form.length),
+        }
+        """The positions that can complete a line. Found any later, a copy might already fill the whole beam."""
         self.drafts = tensor(np.column_stack([fixed, starts, [plan.rhyme for plan in plans]])).unsqueeze(1)
 
         words = [word for plan in plans for word in ("", *plan.demands.words, "", "")[:SPECIALS]]
@@ -101,10 +107,11 @@ class Constraints:
         return torch.where(columns < SPECIALS, moves, columns)
 
     def is_copy(self, parents: Tensor, tokens: Tensor, position: int) -> Tensor:
-        """Whether each candidate ends a line of the corpus. A line that the caller fixed whole is theirs."""
-        line, start = position // self.form.length, position - self.form.length + 1
-        lines = torch.cat([follow(self.drafts[..., start:position], parents), tokens.unsqueeze(2)], 2)
-        return self.copies.holds(lines) & self.written_lines[:, line : line + 1]
+        """Whether each candidate completes a line of the corpus. A line that the caller fixed whole is theirs."""
+        line, column = divmod(position, self.form.length)
+        lines = follow(self.drafts.narrow(2, position - column, self.form.length), parents)
+        lines[..., column] = tokens
+        return self.copies.holds(lines) & (lines != PAD).all(2) & self.written_lines[:, line : line + 1]
 
     def advance(self, parents: Tensor, columns: Tensor, tokens: Tensor, position: int) -> None:
         size, room = self.form.size, self.form.length - position % self.form.length

@@ -57,7 +57,7 @@ def search(
         tokens = rules.tokens(parents, columns)
 
         line_ends = (position + 1) % form.length == 0
-        if line_ends:
+        if position in rules.closing:
             scores.masked_fill_(rules.is_copy(parents, tokens, position), -torch.inf)
         if taste.phrases is not None and position % form.length:
             last = len(taste.phrases) - 1
