@@ -44,7 +44,7 @@ def wait_for(condition, process):
 
 
 def test_a_run_outlives_a_worker_and_ctrl_c_and_ends_as_an_undisturbed_one(corpus_folder):
-    spec = ["smoke", f"corpus={corpus_folder}", "workers=2", "steps=240", "checkpoint_every=20", "name=hardy"]
+    spec = ["smoke", f"corpus={corpus_folder}", "workers=2", "steps=400", "checkpoint_every=20", "name=hardy"]
     job = start("train", *spec)
     run = next(match[1] for line in job.stderr if (match := re.match(r"Run (\w+)", line)))
     wait_for(lambda: history(run, "valid/nll"), job)
