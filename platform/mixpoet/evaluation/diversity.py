@@ -24,7 +24,7 @@ def inter_similarity(poems: Sequence[Lines]) -> Estimate:
     similarity = shared / (sizes[:, None] + sizes - shared)
     np.fill_diagonal(similarity, 0)
     draws = np.stack([np.bincount(rows, minlength=len(poems)) for rows in resamples(len(poems))]).astype(np.float32)
-    pairs = len(poems) ** 2 - np.square(draws).sum(1)
+    pairs = np.maximum(len(poems) ** 2 - np.square(draws).sum(1), 1)
     return Estimate.of(similarity.sum() / (len(poems) ** 2 - len(poems)), ((draws @ similarity) * draws).sum(1) / pairs)
 
 

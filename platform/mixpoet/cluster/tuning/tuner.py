@@ -5,6 +5,7 @@ import json
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any
 
 import optuna
@@ -33,7 +34,6 @@ class Recorder(tune.Callback):
         self.base, self.baseline = setting.base, setting.search.baseline
         self.search, self.numbered, self.announce = search, numbered, announce
         self._runs: dict[str, tuple[TrackedRun, str, list[int]]] = {}
-        self._failed: list[Any] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Tune pickles its callbacks for a kind of resuming that is not used."""
@@ -74,16 +74,12 @@ class Recorder(tune.Callback):
             self.announce(f"{name} {outcome}: objective {trial.last_result[OBJECTIVE]:.3f}")
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        self._failed.append(trial)  # Tune stores the error only after this call
-
-    def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
-        while self._failed:
-            trial = self._failed.pop()
-            (run, name, _), reason = self._run(trial), str(trial.get_error()).strip().splitlines()[-1]
-            run.set_tag("error", reason)
-            run.set_tag(ledger.OUTCOME, ledger.FAILED)
-            run.end("FAILED")
-            self.announce(f"{name} failed: {reason}")
+        # Not `get_error()`, which reads from storage that the file reaches only later.
+        (run, name, _), reason = self._run(trial), Path(trial.error_file).read_text().strip().splitlines()[-1]
+        run.set_tag("error", reason)
+        run.set_tag(ledger.OUTCOME, ledger.FAILED)
+        run.end("FAILED")
+        self.announce(f"{name} failed: {reason}")
 
 
 def _searcher(setting: Setting, earlier: Sequence[Trial]) -> OptunaSearch:
