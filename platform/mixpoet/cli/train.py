@@ -33,7 +33,7 @@ def train(arguments: tuple[str, ...], resume: str | None, plain: Path | None, as
     from mixpoet.training.config import load_config, parse_overrides, with_values
     from mixpoet.training.plain import SPEC_FILE, train_into
 
-    spec, overrides = (arguments[0], arguments[1:]) if arguments and "=" not in arguments[0] else (None, arguments)
+    spec, overrides = split_spec(arguments)
     config, resumed = load_config(spec) if spec else None, None
     if resume and (Path(resume) / SPEC_FILE).is_file():
         plain, config = Path(resume), config or load_config(str(Path(resume) / SPEC_FILE))
@@ -55,6 +55,11 @@ def train(arguments: tuple[str, ...], resume: str | None, plain: Path | None, as
         follow(job, config.steps)
         result = {"model": job.model, "run": job.run.id}
     echo_json(result) if as_json else click.echo(result["model"])
+
+
+def split_spec(arguments: tuple[str, ...]) -> tuple[str | None, tuple[str, ...]]:
+    """The preset or spec, which a resumed run may leave out, and the overrides."""
+    return (arguments[0], arguments[1:]) if arguments and "=" not in arguments[0] else (None, arguments)
 
 
 def follow(steps: "Iterable[Progress]", total: int) -> None:

@@ -3,6 +3,7 @@
 import click
 
 from mixpoet.cli.streams import echo_json, json_option, say
+from mixpoet.cli.train import split_spec
 from mixpoet.errors import BadInput
 
 _SHOWN = ("objective", "valid/prior_nll", "eval/control", "eval/inter_js", "eval/fluency_margin")
@@ -25,7 +26,7 @@ def tune(arguments: tuple[str, ...], resume: str | None, as_json: bool) -> None:
     from mixpoet.cluster.tuning.config import TuneConfig, load_search
     from mixpoet.training.config import parse_overrides
 
-    spec, overrides = (arguments[0], arguments[1:]) if arguments and "=" not in arguments[0] else (None, arguments)
+    spec, overrides = split_spec(arguments)
     if spec and not resume:
         run, (search, base) = None, load_search(spec, overrides)
     elif resume:

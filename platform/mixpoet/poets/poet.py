@@ -20,14 +20,13 @@ from mixpoet.poets.controls import read_demands, read_mixes, words_to_avoid
 from mixpoet.poets.keywords import Lexicon, Placed, place_keyword
 from mixpoet.prosody.books import get_book, pinyin
 from mixpoet.prosody.checker import read
-from mixpoet.prosody.forms import TONE_MARKS
+from mixpoet.prosody.forms import AS_MARKS
 from mixpoet.text.messages import MAX_BEAM, Mix, Poem, Request, Response, drawn_seed
 
 _ROWS_AT_ONCE = {"cpu": 256, "cuda": 20_480}
 """Hypotheses in one search: what fits a CPU's cache, and what fills a GPU."""
 _RETRY_NOISE = (0.0, 0.6, 1.0)
 _VARIETY_NOISE = 0.3
-_MARKS = str.maketrans(TONE_MARKS)
 
 
 @dataclass
@@ -163,7 +162,7 @@ def _annotate(lines: list[str], order: _Order, mix: Mix) -> Poem | None:
     return Poem(
         lines=lines,
         mix=mix,
-        tones=[line.translate(_MARKS) for line in tones],
+        tones=[line.translate(AS_MARKS) for line in tones],
         rhyme=book.classes[pinned - 1] if pinned else reading.rhyme,
         pinyin=[" ".join(map(pinyin, line, spoken)) for line, spoken in zip(lines, tones, strict=True)],
         keywords=order.placed.words,

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from mixpoet.prosody import forms
 from mixpoet.prosody.books import Book, Entry, final_of
-from mixpoet.prosody.forms import EITHER, LEVEL, OBLIQUE, TONE_MARKS, Standing
+from mixpoet.prosody.forms import AS_MARKS, EITHER, LEVEL, OBLIQUE, Standing
 from mixpoet.prosody.scansion import LEAST_FAULT_COST, Fit, is_unrescued, scan
 
 _UNLISTED = Entry(EITHER, EITHER, (), ())
-_MARKS = str.maketrans(TONE_MARKS)
 _TONE_WORDS = {LEVEL: "a level tone (平)", OBLIQUE: "an oblique tone (仄)"}
 
 
@@ -115,11 +114,11 @@ def _tone_findings(poem: Reading) -> Graded:
 
 def _shape_finding(poem: Reading, line: int) -> tuple[Standing, Finding]:
     shape = poem.fits[line].shape
-    ending = f"the line ends {shape.tones[-5:].translate(_MARKS)}"
+    ending = f"the line ends {shape.tones[-5:].translate(AS_MARKS)}"
     if shape.standing != Standing.NEEDS_RESCUE:
         return shape.standing, poem.finding(shape.name, line, -5 if shape.name == "孤平" else -3, ending)
     if is_unrescued(poem.fits[line], poem.fits[line + 1]):
-        message = f"{ending}, so the next must end {forms.RESCUE.translate(_MARKS)}"
+        message = f"{ending}, so the next must end {forms.RESCUE.translate(AS_MARKS)}"
         return Standing.FAULT, poem.finding(shape.name, line, -2, message)
     return Standing.USUAL, poem.finding("拗救", line, -2, f"{ending}, and the next line makes up for it")
 
@@ -209,7 +208,7 @@ def check_lines(lines: Sequence[str], book: Book, title: str = "") -> Verdict:
         title=title,
         form=form.name,
         rhyme=poem.rhyme,
-        tones=[tones.translate(_MARKS) for tones in poem.tones],
+        tones=[tones.translate(AS_MARKS) for tones in poem.tones],
         faults=found[Standing.FAULT],
         warnings=[*found[Standing.DISPUTED], *_blemishes(poem)],
         licences=found[Standing.USUAL],

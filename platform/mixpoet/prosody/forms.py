@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 LEVEL, OBLIQUE, EITHER = "P", "Z", "x"
 TONE_MARKS = {LEVEL: "平", OBLIQUE: "仄", EITHER: "中"}
+AS_MARKS = str.maketrans(TONE_MARKS)
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,3 @@ def normalise(text: str) -> str:
 def han_runs(text: str) -> list[str]:
     """The stretches of Chinese characters between punctuation, spaces and other scripts."""
     return _HAN_RUN.findall(text)
-
-
-def is_han(text: str) -> bool:
-    return _HAN_RUN.fullmatch(text) is not None

@@ -81,6 +81,11 @@ class TrainConfig(Schema):
             raise ValueError("batch_size must be at least the number of workers")
         return self
 
+    @property
+    def sample_form(self) -> FormName:
+        """The form in which the model is tried out while it trains."""
+        return "jueju7" if "jueju7" in self.forms else self.forms[0]
+
     def as_yaml(self) -> str:
         """A spec that `mixpoet train` accepts."""
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)

@@ -111,8 +111,7 @@ def _summary(steps: list[Terms], first: int) -> dict[str, float]:
 
 
 def _sample_poems(run: Run) -> dict[str, str]:
-    form = "jueju7" if "jueju7" in run.config.forms else run.config.forms[0]
-    requests = [Request(keyword=keyword, form=form, seed=0) for keyword in SAMPLE_KEYWORDS]
+    requests = [Request(keyword=keyword, form=run.config.sample_form, seed=0) for keyword in SAMPLE_KEYWORDS]
     results = Poet(run.bundle(), device=run.device).write_many(requests)
     return {
         keyword: "，".join(result.poems[0].lines) if isinstance(result, Response) else str(result)

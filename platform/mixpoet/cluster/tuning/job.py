@@ -60,8 +60,8 @@ def run_search(
     base, corpus = base.model_copy(update={"threads": base.threads or 1}), corpus_at(base.corpus)
     for config in trial_configs(search, base):
         config.check_against(corpus.report.factors)
-    keywords, form = search.objective.keywords, "jueju7" if "jueju7" in base.forms else base.forms[0]
-    protocol = Protocol(split="valid", form=form, keywords=keywords, mixture_keywords=keywords // 4)
+    keywords = search.objective.keywords
+    protocol = Protocol(split="valid", form=base.sample_form, keywords=keywords, mixture_keywords=keywords // 4)
     examiner = Examiner(replace(panel_for(corpus, protocol), training_lines=frozenset()))
     run = run or _start(search, base)
     announce(f"Search {run.id}. If it stops: mixpoet tune --resume {run.id}")
