@@ -20,7 +20,7 @@ from mixpoet.prosody.books import get_book
 from mixpoet.prosody.forms import FORMS, next_kind, shapes
 from mixpoet.training.config import load_config
 from mixpoet.training.loop import Run
-from mixpoet.training.material import gather
+from mixpoet.training.verse import gather
 
 stay_private()
 # A shell's background jobs ignore Ctrl-C, and the commands that tests start would inherit that.
@@ -119,3 +119,59 @@ def cli(monkeypatch, capsys):
         return exit_.value.code or 0, *capsys.readouterr()
 
     return run
+
+
+ENGLISH = {
+    "sea": (
+        "ship sail wave shore tide foam gale mast crew deep boat bay reef sand whale coast storm rope deck spray",
+        "drifts rolls sinks roars floats",
+    ),
+    "farm": (
+        "field grain plough barn sheep goat hay calf wheat gate lane mill corn seed hen cart land tail horn rain",
+        "grows feeds waits rests ripens",
+    ),
+    "war": (
+        "sword shield spear foe fight knight king drum wall fear flame guard host grave blade pride raid slave might lord",
+        "strikes falls burns bleeds calls",
+    ),
+}
+
+
+def made_up_prose(paragraphs):
+    """English in which each paragraph keeps to one of three subjects."""
+    rng = random.Random(0)
+    for _ in range(paragraphs):
+        nouns, verbs = (words.split() for words in ENGLISH[rng.choice(list(ENGLISH))])
+
+        def clause(nouns=nouns, verbs=verbs):
+            link = rng.choice(["in", "by", "with", "from"])
+            return f"the {rng.choice(['', 'old ', 'cold '])}{rng.choice(nouns)} {rng.choice(verbs)} {link} the {rng.choice(nouns)}"
+
+        yield " ".join(", and ".join(clause() for _ in range(rng.randint(1, 2))).capitalize() + "." for _ in range(3))
+
+
+@pytest.fixture(scope="session")
+def english_subjects():
+    return {name: set(" ".join(words).split()) for name, words in ENGLISH.items()}
+
+
+@pytest.fixture(scope="session")
+def english_text():
+    return "\n".join(made_up_prose(1000))
+
+
+@pytest.fixture(scope="session")
+def prose_folder(tmp_path_factory, english_text):
+    from mixpoet.corpus.prose.prepare import prepare_files
+    from mixpoet.corpus.prose.sources import Source
+    from mixpoet.text.language import read_language
+
+    folder = tmp_path_factory.mktemp("prose")
+    (folder / "tales.txt").write_text(english_text)
+    prepare_files([Source(folder / "tales.txt", "utf-8")], folder / "corpus", read_language("en"))
+    return folder / "corpus"
+
+
+@pytest.fixture(scope="session")
+def nl():
+    return mixpoet.load("nl")

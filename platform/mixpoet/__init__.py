@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 from mixpoet.errors import BadInput, MixpoetError
 
 if TYPE_CHECKING:
-    from mixpoet.prosody.pasted import check
+    from mixpoet.checking import check
     from mixpoet.references import load
     from mixpoet.text.messages import Request
 
 __all__ = ["BadInput", "MixpoetError", "Request", "check", "load"]
-_HOMES = {"check": "prosody.pasted", "load": "references", "Request": "text.messages"}
+_HOMES = {"check": "checking", "load": "references", "Request": "text.messages"}
 
 
 def __getattr__(name: str) -> Any:

@@ -36,3 +36,14 @@ def staged(target: Path) -> Iterator[Path]:
         folder.mkdir()
         yield folder
         folder.replace(target)
+
+
+def write_whole(target: Path, content: bytes) -> None:
+    """Replace the file in one step, once its bytes are on the disk. A failure leaves the old one."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}-") as scratch:
+        with Path(scratch, "new").open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        Path(scratch, "new").replace(target)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from mixpoet.errors import BadInput
 
 if TYPE_CHECKING:
-    from mixpoet.poets.poet import Poet
+    from mixpoet.poets.kinds import AnyPoet
 
-STARTERS = ("zh",)
+STARTERS = ("zh", "nl")
 SCORER = "scorer"
 REGISTRY = "models:/"
 S3 = "s3://"
@@ -52,10 +52,9 @@ def split_name(model: str) -> tuple[str | None, str]:
     return (match[1], match[2]) if match else (None, model)
 
 
-def load(reference: str | os.PathLike[str] = "zh", device: str = "cpu") -> "Poet":
+def load(reference: str | os.PathLike[str] = "zh", device: str = "cpu") -> "AnyPoet":
     """Load a model to write with, on `cpu`, `cuda`, or the best there is (`auto`)."""
     from mixpoet.models.kernels import pick_device
-    from mixpoet.poets.bundle import load_bundle
-    from mixpoet.poets.poet import Poet
+    from mixpoet.poets.kinds import open_bundle, poet_of
 
-    return Poet(load_bundle(model_folder(reference)), model_name(reference), pick_device(device))
+    return poet_of(open_bundle(model_folder(reference)), model_name(reference), pick_device(device))

@@ -3,7 +3,6 @@ import json
 import pytest
 
 import mixpoet
-from mixpoet.poets.bundle import save_bundle
 from mixpoet.poets.poet import Poet
 from mixpoet.references import STARTERS, model_folder
 
@@ -11,7 +10,7 @@ from mixpoet.references import STARTERS, model_folder
 @pytest.fixture
 def saved(new_run, tmp_path):
     bundle = new_run().bundle()
-    save_bundle(bundle, tmp_path)
+    bundle.save(tmp_path)
     return bundle
 
 
@@ -22,7 +21,7 @@ def test_a_saved_bundle_writes_the_same_poems(saved, tmp_path):
 
 def test_a_bundle_overwrites_nothing(saved, tmp_path):
     with pytest.raises(mixpoet.BadInput, match="in use"):
-        save_bundle(saved, tmp_path)
+        saved.save(tmp_path)
 
 
 def edit(path, **changes):

@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from mixpoet.service.desk import Answer, ModelInfo
+from mixpoet.service.desk import Answer
 
 
 class Local:
@@ -17,7 +17,7 @@ class Local:
         return Answer(self.poet.write_many([request])[0], 1)
 
     async def describe(self):
-        return ModelInfo.of(self.poet)
+        return self.poet.describe()
 
 
 @pytest.fixture(scope="session")

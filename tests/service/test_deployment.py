@@ -17,7 +17,6 @@ import pytest
 import yaml
 
 from mixpoet import MixpoetError, load
-from mixpoet.poets.bundle import save_bundle
 from mixpoet.service.config import ServeConfig
 from mixpoet.service.follower import Follower
 from mixpoet.tracking import registry
@@ -43,7 +42,7 @@ def versions(new_run, tmp_path_factory):
     """Two whole versions of the model `live`, and a third whose weights are damaged."""
     for seed in range(3):
         folder = tmp_path_factory.mktemp("model") / "bundle"
-        save_bundle(new_run(f"seed={seed}").bundle(), folder)
+        new_run(f"seed={seed}").bundle().save(folder)
         run = TrackedRun.start("live", "train", {})
         registry.register(run, folder, "live")
     with connected() as client:

@@ -5,7 +5,6 @@ import pytest
 from moto import mock_aws
 
 import mixpoet
-from mixpoet.poets.bundle import save_bundle
 from mixpoet.storage import s3
 
 
@@ -20,7 +19,7 @@ def bucket(monkeypatch):
 
 def test_a_model_loads_from_s3_and_follows_changes(bucket, new_run, tmp_path):
     for seed in (1, 2):
-        manifest = save_bundle(new_run(f"seed={seed}").bundle(), tmp_path / str(seed))
+        manifest = new_run(f"seed={seed}").bundle().save(tmp_path / str(seed))
         s3.upload(tmp_path / str(seed), "s3://poems/models/a")
         assert mixpoet.load("s3://poems/models/a/").version == manifest.version
 

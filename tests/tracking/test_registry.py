@@ -4,7 +4,6 @@ import shutil
 import pandas as pd
 import pytest
 
-from mixpoet.poets.bundle import save_bundle
 from mixpoet.references import model_folder
 from mixpoet.tracking import registry
 from mixpoet.tracking.client import tracking_uri
@@ -16,7 +15,7 @@ def ladder(new_run, tmp_path_factory):
     """Versions 1 and 3 are the shipped model; version 2 is untrained."""
     good, bad = (tmp_path_factory.mktemp("model") / "bundle" for _ in range(2))
     shutil.copytree(model_folder("zh"), good)
-    save_bundle(new_run().bundle(), bad)
+    new_run().bundle().save(bad)
     return [
         registry.register(TrackedRun.start("ladder", "train", {}), folder, "ladder") for folder in (good, bad, good)
     ]

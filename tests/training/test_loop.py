@@ -17,9 +17,9 @@ from mixpoet.training.batches import Batches
 from mixpoet.training.checkpoint import STATE_FILE, Shelf
 from mixpoet.training.config import load_config
 from mixpoet.training.loop import Run, fit
-from mixpoet.training.material import gather
 from mixpoet.training.recipes import RECIPES
 from mixpoet.training.validation import validate
+from mixpoet.training.verse import gather
 
 SHORT = ("steps=8", "checkpoint_every=4", "batch_size=8", "forms=[jueju5, lushi5]", "dropout=0.1")
 

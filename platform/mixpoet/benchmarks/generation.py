@@ -1,10 +1,14 @@
 """Time writing, through the same call that the CLI and HTTP use."""
 
+from statistics import median
 from typing import Any
 
-from mixpoet.benchmarks.machine import describe, median_seconds
+import torch
+
+from mixpoet.benchmarks.machine import all_seconds, describe, median_seconds
 from mixpoet.errors import MixpoetError
 from mixpoet.poets.poet import Poet
+from mixpoet.poets.prose.poet import ProsePoet
 from mixpoet.text.messages import Request
 
 KEYWORDS = (
@@ -63,4 +67,24 @@ def bench_generate(poet: Poet, poems: int = 1000, repeats: int = 40) -> dict[str
         "precision": poet.precision,
         **describe(poet.composer.device),
         "yardstick_ms": machine["yardstick_ms"],
+    }
+
+
+def bench_prose(poet: ProsePoet, repeats: int = 40) -> dict[str, Any]:
+    """Both methods get the same topics and seeds. The baseline's time varies widely, so its mean is given too."""
+
+    def seconds(count: int, **fields: Any) -> list[float]:
+        return all_seconds(lambda number: poet.write(topic=7 * number % len(poet.topics), seed=number, **fields), count)
+
+    poet.write(seed=0)
+    searched, filtered = seconds(repeats), seconds(repeats, method="filter")
+    return {
+        "poems_per_second": repeats / sum(searched),
+        "one_poem_ms": 1000 * median(searched),
+        "filter_ms": 1000 * median(filtered),
+        "filter_over_search": median(filtered) / median(searched),
+        "filter_over_search_in_all": sum(filtered) / sum(searched),
+        "sonnet_ms": 1000 * median(seconds(max(1, repeats // 4), scheme="sonnet")),
+        "precision": poet.precision,
+        **describe(torch.device("cpu")),
     }

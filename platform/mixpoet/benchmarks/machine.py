@@ -11,14 +11,18 @@ import torch
 from torch.nn import functional as F
 
 
-def median_seconds(work: Callable[[int], object], repeats: int, warm_up: int = 2) -> float:
+def all_seconds(work: Callable[[int], object], repeats: int) -> list[float]:
     """`work` gets the number of the repeat, and must have finished on the device when it returns."""
     times = []
-    for repeat in range(warm_up + repeats):
+    for repeat in range(repeats):
         started = time.perf_counter()
         work(repeat)
         times.append(time.perf_counter() - started)
-    return statistics.median(times[warm_up:])
+    return times
+
+
+def median_seconds(work: Callable[[int], object], repeats: int, warm_up: int = 2) -> float:
+    return statistics.median(all_seconds(work, warm_up + repeats)[warm_up:])
 
 
 def yardstick() -> float:

@@ -8,11 +8,11 @@ from mixpoet.prosody.forms import FORMS
 from mixpoet.text.vocabulary import SPECIALS, Vocabulary
 from mixpoet.training.config import TrainConfig
 from mixpoet.training.examples import Group
-from mixpoet.training.material import Material
 from mixpoet.training.statistics import count_tables
+from mixpoet.training.verse import VerseMaterial
 
 
-def stand_in(config: TrainConfig, shipped: Bundle, poems: int = 8192) -> Material:
+def stand_in(config: TrainConfig, shipped: Bundle, poems: int = 8192) -> VerseMaterial:
     """Seven-character quatrains, drawn with the real characters and their real frequencies."""
     vocabulary, form = (
         Vocabulary(shipped.manifest.characters[: config.vocabulary - SPECIALS]),
@@ -32,4 +32,4 @@ def stand_in(config: TrainConfig, shipped: Bundle, poems: int = 8192) -> Materia
     )
     tables = count_tables([group], classes, vocabulary.size, shipped.tables.lines)
     manifest = shipped.manifest.model_copy(update={"characters": vocabulary.characters, "factors": factors})
-    return Material(manifest, tables, [group], [], None)
+    return VerseMaterial(manifest, tables, [group], [], None)

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from mixpoet.cli.streams import echo_json, json_option
+from mixpoet.errors import BadInput
 
 
 @click.command()
@@ -37,18 +38,24 @@ def bench(
     mixpoet bench train --preset paper tied=false --device cuda
     mixpoet bench train --ray workers=2 threads=1
     """
-    from mixpoet.benchmarks.generation import bench_generate
+    from mixpoet.benchmarks.generation import bench_generate, bench_prose
     from mixpoet.benchmarks.stand_in import stand_in
     from mixpoet.benchmarks.training import bench_train
     from mixpoet.models.kernels import pick_device
-    from mixpoet.poets.bundle import load_bundle, save_bundle
+    from mixpoet.poets.kinds import open_bundle
     from mixpoet.poets.poet import Poet
+    from mixpoet.poets.prose.bundle import ProseBundle
+    from mixpoet.poets.prose.poet import ProsePoet
     from mixpoet.references import model_folder
     from mixpoet.training.config import load_config
-    from mixpoet.training.material import continuing
+    from mixpoet.training.verse import continuing
 
     config, where = load_config(preset, [*overrides, f"device={device}"]), pick_device(device)
-    bundle = load_bundle(model_folder(model or "zh"))
+    bundle = open_bundle(model_folder(model or "zh"))
+    if isinstance(bundle, ProseBundle) and what == "generate":
+        return _show(model, bench_prose(ProsePoet(bundle), repeats or 40), as_json)
+    if isinstance(bundle, ProseBundle) or config.prose:
+        raise BadInput("for prose there is `bench generate --model nl`; a training run logs its own speed")
     if model:
         config = continuing(config, bundle.manifest).model_copy(update={"vocabulary": bundle.vocabulary.size})
     elif what != "train":
@@ -67,7 +74,11 @@ def bench(
         from mixpoet.service.bench import bench_serve
 
         with tempfile.TemporaryDirectory(prefix="mixpoet-") as scratch:
-            save_bundle(bundle, Path(scratch))
+            bundle.save(Path(scratch))
             figures = bench_serve(Path(scratch), poems)
-    figures = {"model": model or preset} | {k: round(v, 2) if isinstance(v, float) else v for k, v in figures.items()}
+    _show(model or preset, figures, as_json)
+
+
+def _show(model: str | None, figures: dict[str, Any], as_json: bool) -> None:
+    figures = {"model": model} | {k: round(v, 2) if isinstance(v, float) else v for k, v in figures.items()}
     echo_json(figures) if as_json else click.echo("\n".join(f"{name:26}{value}" for name, value in figures.items()))

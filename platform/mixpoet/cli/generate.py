@@ -13,7 +13,7 @@ from mixpoet.cli.streams import arriving_lines, echo_json, encoding_option, json
 from mixpoet.errors import BadInput, MixpoetError
 
 if TYPE_CHECKING:
-    from mixpoet.poets.poet import Poet
+    from mixpoet.poets.kinds import AnyPoet
     from mixpoet.text.messages import Request, Response
 
 _LINE_BREAKS = re.compile(r"[,，。;；!！|/\n]|(?<=[^_?？]{5})？")
@@ -36,6 +36,11 @@ def parse_mix(text: str) -> dict[str, dict[str, float]]:
     return mix
 
 
+def parse_topic(text: str) -> dict[str, str]:
+    """`37`, or with weights `37:0.7,12:0.3`."""
+    return {number.strip(): weight or "1" for number, _, weight in (part.partition(":") for part in text.split(","))}
+
+
 @click.command()
 @click.argument("keyword", required=False)
 @click.option("--form", help="jueju5, jueju7 (default), lushi5 or lushi7.")
@@ -46,11 +51,17 @@ def parse_mix(text: str) -> dict[str, dict[str, float]]:
 @click.option("--template", multiple=True, help="Lines parted by commas. Each _ and each empty line is written.")
 @click.option("--rhyme", help="A rhyme class, or a character that has the rhyme.")
 @click.option("--avoid", multiple=True, help="Characters and words to leave out, parted by commas.")
+@click.option("--scheme", help="For nl: a letter a line, as in ABAB (default) or 'AABB CCDD', or sonnet.")
+@click.option(
+    "--topic", type=parse_topic, metavar="TOPIC", help="For nl: a number from `mixpoet topics`, or 45:2,32:1."
+)
+@click.option("--syllables", help="For nl: 8-11 (default) for all lines, or 8,6 and so on for the lines in turn.")
+@click.option("--method", help="For nl: search (default), or filter, the slow baseline.")
 @click.option("-n", type=int, help="How many distinct poems.")
 @click.option("--seed", type=int, help="Replays a poem.")
 @click.option("--adventure", type=float, help="From 0, safe, to 1, bold. The default is 0.5.")
 @click.option("--beam", type=int, help="The search's width.")
-@click.option("--model", help="zh (default), a bundle's folder, s3://… or models:/NAME@ALIAS.")
+@click.option("--model", help="zh (default), nl, a bundle's folder, s3://… or models:/NAME@ALIAS.")
 @click.option("--device", type=click.Choice(["cpu", "cuda", "auto"]), default="cpu", show_default=True)
 @click.option("--requests", type=click.File("rb"), help="JSON Lines, - for stdin. The other options are its defaults.")
 @encoding_option
@@ -64,6 +75,7 @@ def generate(device: str, requests: BinaryIO | None, encoding: str, as_json: boo
     mixpoet generate --acrostic 山高水长 --rhyme 东 --avoid 愁,何处
     mixpoet generate --template 白日依山尽,黄河入海流      continue a poem
     mixpoet generate --template ,,孤舟__月,              fix any characters
+    mixpoet generate zee --model nl --scheme ABAB
     mixpoet generate --requests requests.jsonl --json
     """
     from mixpoet.references import load
@@ -109,7 +121,7 @@ def _parse_line(line: str, defaults: dict[str, Any]) -> "Request | MixpoetError"
 
 
 def _answer(
-    parsed: "list[Request | MixpoetError]", poet_for: "Callable[[str], Poet]"
+    parsed: "list[Request | MixpoetError]", poet_for: "Callable[[str], AnyPoet]"
 ) -> "list[Response | MixpoetError]":
     results: dict[int, Response | MixpoetError] = {}
     by_model: dict[str, dict[int, Request]] = defaultdict(dict)
@@ -139,11 +151,8 @@ def _show(result: "Response | MixpoetError", as_json: bool) -> None:
         for note in result.notes:
             say(note)
         for poem in result.poems:
-            click.echo("\n".join(poem.lines))
-            say(
-                click.style(
-                    " · ".join(filter(None, (poem.rhyme, describe_mix(poem.mix), f"seed {result.seed}"))),
-                    dim=True,
-                )
-            )
+            lines, stanzas = iter(poem.lines), poem.rhyme.split() if poem.topic else [poem.lines]
+            click.echo("\n\n".join("\n".join(next(lines) for _ in stanza) for stanza in stanzas))
+            about = f"topic {max(poem.topic, key=poem.topic.__getitem__)}" if poem.topic else describe_mix(poem.mix)
+            say(click.style(" · ".join(filter(None, (poem.rhyme, about, f"seed {result.seed}"))), dim=True))
             click.echo()

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from mixpoet.cli import bench, check, demo, evaluate, generate, models, prepare, serve, train, tune
+from mixpoet.cli import bench, check, demo, evaluate, generate, models, prepare, serve, topics, train, tune
 from mixpoet.errors import MixpoetError
 from mixpoet.privacy import stay_private
 
@@ -20,6 +20,7 @@ def mixpoet() -> None:
 
     \b
     mixpoet generate 春风 --mix experience=military
+    mixpoet generate zee --model nl --scheme ABAB
     mixpoet check 白日依山尽，黄河入海流。欲穷千里目，更上一层楼。
     mixpoet demo
     """
@@ -28,6 +29,7 @@ def mixpoet() -> None:
 for command in (
     generate.generate,
     check.check,
+    topics.topics,
     prepare.prepare,
     train.train,
     tune.tune,

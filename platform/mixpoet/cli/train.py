@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 @click.option("--plain", type=click.Path(path_type=Path), help="Train into this folder, with neither Ray nor MLflow.")
 @json_option
 def train(arguments: tuple[str, ...], resume: str | None, plain: Path | None, as_json: bool) -> None:
-    """Train a model on Ray Train, track it in MLflow and register it. Presets: smoke, paper, starter, demo, scorer.
+    """Train a model on Ray Train, track it in MLflow and register it.
+
+    Presets: smoke, paper, starter, demo and scorer for Chinese verse; nl and nl-smoke for prose.
 
     \b
     mixpoet train smoke
@@ -72,4 +74,4 @@ def follow(steps: "Iterable[Progress]", total: int) -> None:
             bar.update(progress.step - bar.n)
             if "valid/prior_nll" in progress.metrics:
                 held_out, poem = progress.metrics["valid/prior_nll"], next(iter(progress.poems.values()))
-                bar.write(f"Step {progress.step}: {held_out:.3f} nats a held-out character. {poem}", file=bar.fp)
+                bar.write(f"Step {progress.step}: {held_out:.3f} nats a held-out token. {poem}", file=bar.fp)

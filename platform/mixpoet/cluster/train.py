@@ -8,7 +8,6 @@ from typing import Any
 
 from mixpoet.cluster.startup import ray_session
 from mixpoet.errors import BadInput
-from mixpoet.poets.bundle import save_bundle
 from mixpoet.tracking.registry import register
 from mixpoet.tracking.runs import TrackedRun
 from mixpoet.training.checkpoint import Checkpoint, Shelf
@@ -27,7 +26,7 @@ def start_run(
     params: Mapping[str, Any],
     tags: Mapping[str, str] | None = None,
 ) -> TrackedRun:
-    run = TrackedRun.start(name, kind, {**params, **dict(flattened(config.model_dump(mode="json")))}, tags)
+    run = TrackedRun.start(name, kind, {**params, **dict(flattened(config.applicable()))}, tags)
     run.log_text(config.as_yaml(), SPEC_FILE)
     return run
 
@@ -38,11 +37,11 @@ def record(run: TrackedRun, progress: Progress) -> None:
         run.log_poems(progress.poems, progress.step)
 
 
-def publish(run: TrackedRun, material: Material, checkpoint: Checkpoint) -> str:
+def publish(run: TrackedRun, material: Material[Any], checkpoint: Checkpoint) -> str:
     """Register the checkpoint's model. Returns its reference."""
     config = checkpoint.note.config
     with tempfile.TemporaryDirectory(prefix="mixpoet-") as scratch:
-        save_bundle(material.bundle_from(checkpoint), Path(scratch, "bundle"), config.storage)
+        material.bundle_from(checkpoint).save(Path(scratch, "bundle"), config.storage)
         reference = register(run, Path(scratch, "bundle"), config.name)
     run.set_tag("model", reference)
     return reference
@@ -57,7 +56,7 @@ def unfinished_run(name_or_id: str) -> tuple[TrackedRun, TrainConfig]:
 
 
 class TrainJob:
-    def __init__(self, config: TrainConfig, material: Material, resumed: TrackedRun | None = None) -> None:
+    def __init__(self, config: TrainConfig, material: Material[Any], resumed: TrackedRun | None = None) -> None:
         self.config, self.material = config, material
         self.run = resumed or start_run(config, config.name, "train", material.hashes)
         self.model = ""
@@ -67,7 +66,7 @@ class TrainJob:
         with tempfile.TemporaryDirectory(prefix="mixpoet-") as scratch:
             shelf = Shelf(self.run.download(_CHECKPOINTS, Path(scratch)))
             if last := shelf.latest():
-                last.require_same_run(self.config, self.material.manifest.data_hash)
+                last.require_same_run(self.config, self.material.data_hash)
             with self.run.running(), ray_session(cpus=self.config.workers):
                 from mixpoet.cluster.workers import fit_on_workers
 

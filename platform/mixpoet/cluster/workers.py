@@ -115,7 +115,7 @@ def uses_gpu(config: TrainConfig) -> bool:
     return use_gpu
 
 
-def _trainer(config: TrainConfig, material: Material, relay: Any, scratch: str) -> TorchTrainer:
+def _trainer(config: TrainConfig, material: Material[Any], relay: Any, scratch: str) -> TorchTrainer:
     use_gpu = uses_gpu(config)
     backend = "nccl" if use_gpu else "gloo"
     threads = config.threads or (max(1, cores() // config.workers) if is_embedded() else 1)
@@ -136,7 +136,7 @@ def _trainer(config: TrainConfig, material: Material, relay: Any, scratch: str) 
 
 
 def fit_on_workers(
-    config: TrainConfig, material: Material, start: Checkpoint | None = None
+    config: TrainConfig, material: Material[Any], start: Checkpoint | None = None
 ) -> Generator[Progress, None, None]:
     """After a lost worker, Ray Train starts the group again and it goes on from the last checkpoint."""
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)

@@ -1,8 +1,6 @@
 """The pipeline: clean, split, cut to form, label, find keywords, write."""
 
 import re
-import shutil
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,7 +16,7 @@ from mixpoet.corpus.keywords import extract_keywords
 from mixpoet.corpus.records import Record, read_default, song_years
 from mixpoet.corpus.splits import assign_splits
 from mixpoet.errors import BadInput
-from mixpoet.files import require_unused, sha256, staged
+from mixpoet.files import sha256
 from mixpoet.prosody.books import get_book
 from mixpoet.prosody.checker import is_regulated
 from mixpoet.prosody.forms import FORM_OF_SHAPE
@@ -41,13 +39,6 @@ def prepare_default(out: Path, copy: Path | None = None) -> store.Report:
     )
 
 
-def require_replaceable(out: Path) -> None:
-    """A corpus replaces only another corpus, never a folder that holds anything else."""
-    ours = {store.POEMS_FILE, store.DROPPED_FILE, store.REPORT_FILE}
-    if not ((out / store.REPORT_FILE).is_file() and {path.name for path in out.iterdir()} <= ours):
-        require_unused(out, "out")
-
-
 def prepare(
     records: Iterable[Record],
     out: Path,
@@ -55,35 +46,30 @@ def prepare(
     labeller: Labeller = lambda record, _: record.labels,
     licence: str = "As the source files",
 ) -> store.Report:
-    require_replaceable(out)
+    store.require_replaceable(out)
     dropped: list[Dropped] = []
     poems = list(clean(records, dropped))
     if not poems:
-        reasons = "".join(f"; {count} with: {reason}" for reason, count in _tally(d.reason for d in dropped).items())
+        reasons = "".join(
+            f"; {count} with: {reason}" for reason, count in store.tally(d.reason for d in dropped).items()
+        )
         raise BadInput(f"no usable poem was found{reasons}", "files")
     table = _tabulate(poems, factors, labeller)
-    with staged(out) as folder:
+    with store.replacing(out, dropped) as folder:
         pq.write_table(table, folder / store.POEMS_FILE, compression="zstd")
-        columns = {name: [getattr(row, name) for row in dropped] for name in ("origin", "reason", "text")}
-        pq.write_table(pa.table(columns), folder / store.DROPPED_FILE, compression="zstd")
         report = store.Report(
             data_hash=sha256(folder / store.POEMS_FILE),
             licence=licence,
             factors=dict(factors),
             read=len(poems) + len(dropped),
             poems=len(poems),
-            dropped=_tally(columns["reason"]),
-            rows=_tally(table["kind"].to_pylist()),
-            splits=_tally(table["split"].to_pylist()),
-            labels={name: _tally(table[name].drop_null().to_pylist()) for name in factors},
+            dropped=store.tally(row.reason for row in dropped),
+            rows=store.tally(table["kind"].to_pylist()),
+            splits=store.tally(table["split"].to_pylist()),
+            labels={name: store.tally(table[name].drop_null().to_pylist()) for name in factors},
         )
-        (folder / store.REPORT_FILE).write_text(report.model_dump_json(indent=2), "utf-8")
-        shutil.rmtree(out, ignore_errors=True)
+        store.write_report(report, folder)
     return report
-
-
-def _tally(values: Iterable[str]) -> dict[str, int]:
-    return dict(Counter(values).most_common())
 
 
 def _pieces(lines: list[str]) -> Iterator[tuple[str, list[str]]]:

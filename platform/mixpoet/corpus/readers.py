@@ -34,15 +34,19 @@ def cell_text(value: Any) -> str:
     return "" if value is None else str(value).strip()
 
 
-def read_rows(path: Path, poem_columns: Sequence[str], encoding: str) -> Rows:
-    """A table's header is the first row that names one of `poem_columns`."""
+def read_bytes(path: Path) -> bytes:
     try:
         content = path.read_bytes()
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}", "files") from None
     if content.startswith(_LFS_POINTER):
         raise BadInput(f"{path} is a Git LFS pointer, not the data; run `git lfs pull`", "files")
-    suffix = path.suffix.lower()
+    return content
+
+
+def read_rows(path: Path, poem_columns: Sequence[str], encoding: str) -> Rows:
+    """A table's header is the first row that names one of `poem_columns`."""
+    content, suffix = read_bytes(path), path.suffix.lower()
     if suffix in _BINARY_READERS:
         return _BINARY_READERS[suffix](path, poem_columns)
     if suffix not in _TEXT_READERS:

@@ -1,21 +1,28 @@
 """A prepared corpus on disk: `poems.parquet`, `dropped.parquet` and the report `corpus.json`."""
 
-from collections.abc import Sequence
+import json
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from mixpoet.corpus.cleaning import Dropped
 from mixpoet.errors import BadInput
-from mixpoet.files import home, sha256
+from mixpoet.files import home, require_unused, sha256, staged
 from mixpoet.text.schema import Schema
 
 POEMS_FILE = "poems.parquet"
 DROPPED_FILE = "dropped.parquet"
 REPORT_FILE = "corpus.json"
+_OWN_FILES = {POEMS_FILE, DROPPED_FILE, REPORT_FILE, "sentences.parquet", "words.parquet"}
+_Report = TypeVar("_Report", bound=Schema)
 
 KINDS = ("whole", "half", "excerpt")
 """A poem of 4 or 8 lines; four lines of an 8-line poem; 4 or 8 lines of a poem of another length."""
@@ -51,17 +58,54 @@ class Report(Schema):
     labels: dict[str, dict[str, int]]
 
 
-def default_folder() -> Path:
-    return home() / "corpora" / "default"
+def default_folder(language: str = "zh") -> Path:
+    return home() / "corpora" / ("default" if language == "zh" else f"default-{language}")
 
 
-def read_report(folder: Path) -> Report:
+def tally(values: Iterable[str]) -> dict[str, int]:
+    return dict(Counter(values).most_common())
+
+
+def require_replaceable(out: Path) -> None:
+    """A corpus replaces only another corpus, never a folder that holds anything else."""
+    if not ((out / REPORT_FILE).is_file() and {path.name for path in out.iterdir()} <= _OWN_FILES):
+        require_unused(out, "out")
+
+
+@contextmanager
+def replacing(out: Path, dropped: Sequence[Dropped]) -> Iterator[Path]:
+    """A folder with the list of what was dropped. It takes the place of `out` if the block succeeds."""
+    with staged(out) as folder:
+        columns = {
+            name: pa.array([getattr(row, name) for row in dropped], pa.string())
+            for name in ("origin", "reason", "text")
+        }
+        pq.write_table(pa.table(columns), folder / DROPPED_FILE, compression="zstd")
+        yield folder
+        shutil.rmtree(out, ignore_errors=True)
+
+
+def write_report(report: Schema, folder: Path) -> None:
+    (folder / REPORT_FILE).write_text(report.model_dump_json(indent=2), "utf-8")
+
+
+def read_report(folder: Path, schema: type[_Report]) -> _Report:
     if not (folder / REPORT_FILE).is_file():
         raise BadInput(f"{folder} is not a prepared corpus; `mixpoet prepare` makes one", "corpus")
     try:
-        return Report.parse((folder / REPORT_FILE).read_bytes())
-    except BadInput as error:
+        keys = json.loads((folder / REPORT_FILE).read_bytes())
+        if ("kind" in keys) == ("kind" in schema.model_fields):
+            return schema.parse(keys)
+    except (ValueError, TypeError, BadInput) as error:
         raise BadInput(f"{folder / REPORT_FILE} is damaged or from a later release ({error})", "corpus") from None
+    held, wanted = ("prose", "Chinese poems") if "kind" in keys else ("Chinese poems", "prose")
+    raise BadInput(f"{folder} holds {held}, and this model learns from {wanted}", "corpus")
+
+
+def read_table(path: Path, checksum: str) -> pa.Table:
+    if not path.is_file() or sha256(path) != checksum:
+        raise BadInput(f"{path} is missing or does not match its checksum; prepare it again", "corpus")
+    return pq.read_table(path)
 
 
 @dataclass(frozen=True)
@@ -75,11 +119,8 @@ class Corpus:
 
 
 def open_corpus(folder: Path) -> Corpus:
-    report = read_report(folder)
-    path = folder / POEMS_FILE
-    if not path.is_file() or sha256(path) != report.data_hash:
-        raise BadInput(f"{path} is missing or does not match its checksum; prepare it again", "corpus")
-    return Corpus(report, pq.read_table(path))
+    report = read_report(folder, Report)
+    return Corpus(report, read_table(folder / POEMS_FILE, report.data_hash))
 
 
 def read_dropped(folder: Path) -> list[dict[str, str]]:

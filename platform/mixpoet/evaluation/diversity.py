@@ -1,6 +1,6 @@
 """Jaccard similarity, on the sets of character bigrams of a poem's lines joined by `|`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -16,9 +16,9 @@ def bigrams(lines: Lines) -> set[str]:
     return {text[start : start + 2] for start in range(len(text) - 1)}
 
 
-def inter_similarity(poems: Sequence[Lines]) -> Estimate:
+def inter_similarity(poems: Sequence[Lines], pairs_of: Callable[[Lines], Iterable[object]] = bigrams) -> Estimate:
     """The mean over all pairs of poems. The bootstrap draws poems, and pairs no poem with itself."""
-    sets = CountVectorizer(analyzer=bigrams, dtype=np.float32).fit_transform(poems)
+    sets = CountVectorizer(analyzer=pairs_of, binary=True, dtype=np.float32).fit_transform(poems)
     shared = (sets @ sets.T).toarray()
     sizes = shared.diagonal().copy()
     similarity = shared / (sizes[:, None] + sizes - shared)

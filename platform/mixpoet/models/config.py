@@ -52,3 +52,19 @@ class ModelConfig(Schema):
         if set(self.latent_size) != set(factors):
             raise BadInput(f"give a size for exactly these factors: {', '.join(factors)}", "model.latent_size")
         return [self.latent_size[name] for name in factors]
+
+
+class ProseConfig(Schema):
+    """The poet that learns from prose."""
+
+    embedding_size: Size = 256
+    hidden_size: Size = 640
+    layers: int = Field(1, ge=1, le=8)
+    dropout: float = Field(0.0, ge=0, lt=1)
+    window: int = Field(48, ge=4, le=1024)
+    """Tokens in each of a batch's passages."""
+    rivals: int = Field(1536, ge=16)
+    """Words that training weighs each true word against, in place of the whole vocabulary."""
+    topics: int = Field(50, ge=2, le=500)
+    ngram: float = Field(0.2, ge=0, lt=1)
+    """The trigram model's share of each probability."""

@@ -108,6 +108,11 @@ class ExactLinear(nn.Module):
         return self.linear(inputs.double()).float()
 
 
+def fast_linear(linear: nn.Linear, precision: Precision) -> nn.Module:
+    """For the CPU."""
+    return Int8Linear(linear) if precision == "int8" else HalfLinear(linear) if precision == "fp16" else linear
+
+
 @torch.no_grad()
 def frozen(model: PoemModel, precision: Precision, device: torch.device) -> PoemModel:
     """A copy for writing only. The decoder and the output layer, which run at every step, are made fast."""
@@ -122,9 +127,8 @@ def frozen(model: PoemModel, precision: Precision, device: torch.device) -> Poem
             copy.deepcopy(model.output).bfloat16(),
         )
     elif precision != "fp32":
-        kernel = Int8Linear if precision == "int8" else HalfLinear
         for name, module in list(model.named_modules()):
             if isinstance(module, nn.Linear):
                 is_hot = name.startswith(("decoder.", "output"))
-                model.set_submodule(name, kernel(module) if is_hot else ExactLinear(module))
+                model.set_submodule(name, fast_linear(module, precision) if is_hot else ExactLinear(module))
     return model

@@ -70,7 +70,7 @@ class Placed(NamedTuple):
 def place_keyword(keyword: str, demands: Demands, lexicon: Lexicon, plan: Callable[[Demands], Plan]) -> Placed:
     asked = list(dict.fromkeys(han_runs(text := normalise(keyword))))
     if keyword.strip() and not asked:
-        raise BadInput(f"{keyword!r} has no Chinese character", "keyword")
+        raise BadInput(f"{keyword!r} has no Chinese character; for Dutch, name the model nl", "keyword")
     for avoided in demands.avoid:
         if any(avoided in word for word in asked):
             raise unsatisfiable(f"{avoided} is to be avoided, but the keyword holds it", "avoid")

@@ -1,10 +1,9 @@
-"""Requests in, poems out. The library, the CLI, evaluation and HTTP all write through `Poet.write_many`."""
+"""Requests in, regulated Chinese verse out."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, product
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,14 +13,16 @@ from mixpoet.decoding.config import DecodingConfig
 from mixpoet.decoding.plan import Planner
 from mixpoet.errors import BadInput, MixpoetError, unsatisfiable
 from mixpoet.models.kernels import Precision, writing_precision
+from mixpoet.poets.base import BasePoet
 from mixpoet.poets.bundle import Bundle
 from mixpoet.poets.composer import Composer, Found, Job
-from mixpoet.poets.controls import read_demands, read_mixes, words_to_avoid
+from mixpoet.poets.controls import read_demands, read_mixes
 from mixpoet.poets.keywords import Lexicon, Placed, place_keyword
 from mixpoet.prosody.books import get_book, pinyin
 from mixpoet.prosody.checker import read
 from mixpoet.prosody.forms import AS_MARKS
-from mixpoet.text.messages import MAX_BEAM, Mix, Poem, Request, Response, drawn_seed
+from mixpoet.text.messages import MAX_BEAM, PROSE_FIELDS, Mix, ModelInfo, Poem, Request, Response, drawn_seed
+from mixpoet.text.normalise import han_runs, normalise
 
 _ROWS_AT_ONCE = {"cpu": 256, "cuda": 20_480}
 """Hypotheses in one search: what fits a CPU's cache, and what fills a GPU."""
@@ -56,9 +57,7 @@ class _Order:
         return Job(self.placed.plan, keyword, self.mixes[slot], self.request.adventure, stream, noise)
 
 
-class Poet:
-    """A loaded model. `mixpoet.load` makes one."""
-
+class Poet(BasePoet):
     def __init__(
         self,
         bundle: Bundle,
@@ -73,7 +72,7 @@ class Poet:
         self.name, self.version = name or self.manifest.name, self.manifest.version
         self.precision = precision or writing_precision(device)
         self.composer = Composer(bundle, self.manifest.decoding, device, self.precision)
-        self.blocklist = [word for text in blocklist for word in words_to_avoid(text)]
+        self.blocklist = [word for text in blocklist for word in han_runs(normalise(text))]
         self.factors = self.composer.factors
         self.vocabulary = self.composer.vocabulary
         self._lexicon = Lexicon(bundle.tables.words, self.vocabulary, self.composer.model.embedding.weight)
@@ -82,15 +81,11 @@ class Poet:
         """Every choice of one class a factor."""
         return [dict(zip(self.factors, classes, strict=True)) for classes in product(*self.factors.values())]
 
-    def write(self, keyword: str = "", **fields: Any) -> Response:
-        """Write to the fields of a `Request`. Raises `BadInput` for one that is wrong or cannot be met."""
-        (result,) = self.write_many([Request.parse({"keyword": keyword, **fields})])
-        if isinstance(result, MixpoetError):
-            raise result
-        return result
+    def describe(self) -> ModelInfo:
+        own = {"forms": self.manifest.forms, "beam": self.manifest.decoding.beam, "licence": self.manifest.licence}
+        return ModelInfo.parse({"name": self.name, "version": self.version, "factors": self.factors, **own})
 
     def write_many(self, requests: Sequence[Request]) -> list[Response | MixpoetError]:
-        """A response or a refusal for each request, in order. No request affects another."""
         accepted = [self._accept(request) for request in requests]
         orders = [order for order in accepted if isinstance(order, _Order)]
         for attempt in range(len(_RETRY_NOISE) + 1):
@@ -101,6 +96,7 @@ class Poet:
     def _accept(self, request: Request) -> _Order | BadInput:
         plan = Planner(self.composer.masks(request.book), self.vocabulary, self.composer.is_copy).plan
         try:
+            self._refuse(request, PROSE_FIELDS, "a model that learnt from prose, such as nl")
             mixes = read_mixes(request, self.factors)
             placed = place_keyword(request.keyword, read_demands(request, self.blocklist), self._lexicon, plan)
         except BadInput as refusal:

@@ -18,14 +18,15 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from mixpoet.checking import check
 from mixpoet.errors import BadInput, MixpoetError
 from mixpoet.prosody.checker import Verdict
-from mixpoet.prosody.pasted import check
+from mixpoet.prosody.schemes import SchemeVerdict
 from mixpoet.service.config import ServeConfig
-from mixpoet.service.desk import Backend, Desk, ModelInfo
+from mixpoet.service.desk import Backend, Desk
 from mixpoet.service.guards import Gate, Refusal
 from mixpoet.service.metrics import Metrics
-from mixpoet.text.messages import CheckRequest, Request, Response
+from mixpoet.text.messages import CheckRequest, ModelInfo, Request, Response
 from mixpoet.text.schema import Schema
 
 _log = logging.getLogger("ray.serve")
@@ -87,10 +88,10 @@ def _guarded_routes(desk: Desk, gate: Gate) -> APIRouter:
         return await desk.write(Request.parse(await gate.body(request)))
 
     @router.post("/v1/check", openapi_extra=_body_of(CheckRequest))
-    async def check_poem(request: HttpRequest) -> Verdict:
-        """Judge one poem's tones and rhyme. A poem with faults is a 200 with `ok` false."""
+    async def check_poem(request: HttpRequest) -> Verdict | SchemeVerdict:
+        """Judge a Chinese poem's tones and rhyme, or find a Dutch poem's scheme. Faults give a 200 with `ok` false."""
         asked = CheckRequest.parse(await gate.body(request))
-        return check(asked.text, asked.book)
+        return check(asked.text, asked.book, asked.scheme)
 
     @router.get("/v1/models")
     async def list_models() -> Models:

@@ -12,9 +12,9 @@ from ray.serve.handle import DeploymentHandle
 
 from mixpoet.service.api import build_api
 from mixpoet.service.config import ServeConfig, key_digests
-from mixpoet.service.desk import Answer, ModelInfo
+from mixpoet.service.desk import Answer
 from mixpoet.service.naming import served_models
-from mixpoet.text.messages import Request
+from mixpoet.text.messages import ModelInfo, Request
 
 _RETRY_SECONDS = 0.05
 _BUSY_REQUESTS = 8

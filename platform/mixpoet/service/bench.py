@@ -8,7 +8,8 @@ import torch
 from mixpoet.benchmarks.generation import batch_rate, single_ms
 from mixpoet.benchmarks.machine import describe
 from mixpoet.cluster.processes import LOOPBACK
-from mixpoet.references import load
+from mixpoet.poets.bundle import load_bundle
+from mixpoet.poets.poet import Poet
 from mixpoet.service.config import ServeConfig
 from mixpoet.service.launch import serving
 from mixpoet.service.load import apply_load
@@ -17,7 +18,7 @@ _CLIENTS = 32
 
 
 def bench_serve(bundle: Path, poems: int) -> dict[str, Any]:
-    poet = load(bundle)
+    poet = Poet(load_bundle(bundle))
     library = {
         "library_ms": single_ms(poet, {}, 40),
         "library_poems_per_second": batch_rate(poet, min(poems, 300)),

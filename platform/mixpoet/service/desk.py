@@ -4,34 +4,18 @@ import asyncio
 import math
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from mixpoet.errors import BadInput, MixpoetError
+from mixpoet.prosody.schemes import read_scheme
 from mixpoet.service.config import ServeConfig
 from mixpoet.service.guards import Refusal
 from mixpoet.service.metrics import Metrics
-from mixpoet.text.messages import FormName, Request, Response, drawn_seed
-from mixpoet.text.schema import Schema
-
-if TYPE_CHECKING:
-    from mixpoet.poets.poet import Poet
+from mixpoet.text.messages import ModelInfo, Request, Response, drawn_seed
 
 _DESCRIBE_SECONDS = 5
-
-
-class ModelInfo(Schema):
-    name: str
-    version: str
-    factors: dict[str, list[str]]
-    forms: tuple[FormName, ...]
-    beam: int
-    licence: str
-
-    @classmethod
-    def of(cls, poet: "Poet") -> "ModelInfo":
-        manifest = poet.manifest
-        own = {"forms": manifest.forms, "beam": manifest.decoding.beam, "licence": manifest.licence}
-        return cls.parse({"name": poet.name, "version": poet.version, "factors": poet.factors, **own})
+_FILTER_WORK = 1024
+"""Sampling and filtering takes as long as a search of about this beam."""
 
 
 class Answer(NamedTuple):
@@ -88,10 +72,15 @@ class Desk:
         return result
 
     def _size(self, request: Request, model: ModelInfo) -> int:
+        given = {factor.strip().casefold() for factor in request.mix}
         varied = [
-            len(own) for factor, own in model.factors.items() if request.each_mixture and factor not in request.mix
+            len(own) for name, own in model.factors.items() if request.each_mixture and name.casefold() not in given
         ]
         poems, beam = request.n * math.prod(varied), request.beam or model.beam
+        if model.topics:  # a long poem counts as its quatrains
+            poems *= -(-len("".join(read_scheme(request.scheme or "A"))) // 4)
+        if model.topics and request.method == "filter" and poems * _FILTER_WORK > self.config.max_work:
+            raise BadInput("this server's max_work is too low for sampling and filtering", "method", "too_much_work")
         if poems * beam > self.config.max_work:
             message = f"{poems} poems at a beam of {beam} is past this server's limit of {self.config.max_work}"
             raise BadInput(f"{message} for the two multiplied", "beam" if request.beam else "n", "too_much_work")

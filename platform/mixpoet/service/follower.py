@@ -1,13 +1,12 @@
 """The model that a replica writes with, kept in step with its alias."""
 
 import logging
-import os
 from pathlib import Path
 
 from mixpoet.errors import MixpoetError
+from mixpoet.files import write_whole
 from mixpoet.models.kernels import pick_device
-from mixpoet.poets.bundle import load_bundle
-from mixpoet.poets.poet import Poet
+from mixpoet.poets.kinds import open_bundle, poet_of
 from mixpoet.references import REGISTRY, model_folder
 from mixpoet.service.config import ServeConfig
 
@@ -41,13 +40,11 @@ class Follower:
 
     def _adopt(self, folder: Path) -> None:
         device = pick_device("cuda" if self.config.gpus else "cpu")
-        poet = Poet(load_bundle(folder), self.name, device, blocklist=self.config.blocklist)
+        poet = poet_of(open_bundle(folder), self.name, device, blocklist=self.config.blocklist)
         poet.write(seed=0)
         self.poet, self._folder = poet, folder
         if self.reference.startswith(REGISTRY):
-            draft = self._note.with_suffix(f".{os.getpid()}")
-            draft.write_text(str(folder), "utf-8")
-            draft.replace(self._note)
+            write_whole(self._note, str(folder).encode())
 
     def refresh(self) -> None:
         try:

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from mixpoet.cluster.processes import cores, free_port
 from mixpoet.cluster.startup import ray_session
 from mixpoet.errors import BadInput, MixpoetError
-from mixpoet.poets.controls import words_to_avoid
 from mixpoet.privacy import is_embedded
 from mixpoet.service.config import KEYS_VARIABLE, ServeConfig, is_loopback, key_digests
 from mixpoet.service.naming import served_models
+from mixpoet.text.prose import words_of
 
 APPLICATION = "mixpoet"
 
@@ -31,7 +31,8 @@ def serving(config: ServeConfig, host: str, port: int) -> Iterator[str]:
     """Yields the endpoint's address once every model has loaded."""
     port, models = check_address(host, port), served_models(config)
     for text in config.blocklist:
-        words_to_avoid(text, "blocklist")
+        if not words_of(text):
+            raise BadInput(f"{text!r} has no word", "blocklist")
     with ray_session(cpus_for(config)):
         import ray
         from ray import serve

@@ -7,7 +7,7 @@ from mixpoet.service.config import ServeConfig
 
 def served_models(config: ServeConfig) -> dict[str, str]:
     """Names and references that mean the same on any worker. Each bundle is checked on the way."""
-    from mixpoet.poets.bundle import read_manifest
+    from mixpoet.poets.manifest import read_manifest
 
     models = {}
     for given, reference in map(split_name, config.models):

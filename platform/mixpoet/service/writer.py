@@ -13,9 +13,9 @@ from ray import serve
 from mixpoet.cluster.processes import cores
 from mixpoet.errors import MixpoetError
 from mixpoet.service.config import ServeConfig
-from mixpoet.service.desk import Answer, ModelInfo
+from mixpoet.service.desk import Answer
 from mixpoet.service.follower import Follower
-from mixpoet.text.messages import Request, Response
+from mixpoet.text.messages import ModelInfo, Request, Response
 
 _log = logging.getLogger("ray.serve")
 _batch: Any = serve.batch  # its types allow one argument, though it takes several
@@ -38,7 +38,7 @@ class Writer:
             self.follower.refresh()
 
     async def describe(self) -> ModelInfo:
-        return ModelInfo.of(self.follower.poet)
+        return self.follower.poet.describe()
 
     async def write(self, request: Request, deadline: float) -> Answer:
         return await self._write_batch(request, deadline)

@@ -1,5 +1,7 @@
 """Requests and responses, shared by the library, the CLI and HTTP."""
 
+import operator
+import re
 import secrets
 from typing import Annotated, Any, Literal
 
@@ -22,6 +24,11 @@ BookName = Annotated[Literal["pingshui", "xinyun", "tongyun"], BeforeValidator(_
 Phrase = Annotated[str, Field(max_length=64)]
 Weights = dict[Phrase, Annotated[float, Field(ge=0, le=1e6)]]
 Mix = dict[str, dict[str, float]]
+Syllables = Annotated[int, Field(ge=3, le=24)]
+_RANGE = re.compile(r"(\d{1,3})(?:\s*[-–]\s*(\d{1,3}))?")
+
+VERSE_FIELDS = ("form", "book", "mix", "acrostic", "template", "rhyme")
+PROSE_FIELDS = ("scheme", "topic", "syllables", "method")
 
 
 class Request(Schema):
@@ -32,6 +39,7 @@ class Request(Schema):
             "examples": [
                 {"keyword": "春风", "mix": {"experience": "military"}, "seed": 7},
                 {"form": "jueju5", "acrostic": "春夏秋冬", "rhyme": "东", "avoid": ["死"]},
+                {"model": "nl", "keyword": "zee", "scheme": "ABAB"},
             ]
         }
     )
@@ -57,6 +65,40 @@ class Request(Schema):
     rhyme: Phrase = Field("", description="A rhyme class (一东) or a character that has the rhyme (风).")
     avoid: tuple[Phrase, ...] = Field((), max_length=500, description="Characters and words to leave out.")
 
+    scheme: str = Field("", max_length=128, description="Prose models: a letter a line, as in ABAB CDCD, or `sonnet`.")
+    topic: dict[Annotated[int, Field(ge=0)], Annotated[float, Field(ge=0, le=1e6)]] = Field(
+        {}, max_length=500, description="Prose models: a topic's number, or weights over numbers."
+    )
+    syllables: tuple[tuple[Syllables, Syllables], ...] = Field(
+        (), max_length=48, description="Prose models: `8-11` for all lines, or `8,6` and so on for the lines in turn."
+    )
+    method: Literal["search", "filter"] = Field("search", description="Prose models: `filter` is the slow baseline.")
+
+    @field_validator("topic", mode="before", json_schema_input_type=int | dict[str, float])
+    @classmethod
+    def _number_as_weights(cls, topic: Any) -> Any:
+        return {topic: 1.0} if isinstance(topic, int | str) and not isinstance(topic, bool) else topic
+
+    @field_validator(
+        "syllables", mode="before", json_schema_input_type=int | str | tuple[int, int] | list[tuple[int, int]]
+    )
+    @classmethod
+    def _as_ranges(cls, syllables: Any) -> Any:
+        if isinstance(syllables, int | str):
+            matches = [_RANGE.fullmatch(part.strip()) for part in str(syllables).split(",")]
+            if not all(matches):
+                raise ValueError("give a number or a range, or one for each line in turn: 10, 8-11 or 8,6")
+            return [(match[1], match[2] or match[1]) for match in matches if match]
+        is_pair = isinstance(syllables, list | tuple) and syllables and all(isinstance(n, int) for n in syllables)
+        return [syllables] if is_pair else syllables
+
+    @field_validator("syllables")
+    @classmethod
+    def _rising(cls, ranges: tuple[tuple[int, int], ...]) -> tuple[tuple[int, int], ...]:
+        if any(fewest > most for fewest, most in ranges):
+            raise ValueError("a range runs from the fewest to the most; write 8,6 for lines of 8 and of 6")
+        return ranges
+
     @field_validator("mix", mode="before", json_schema_input_type=dict[str, str | Weights])
     @classmethod
     def _class_as_weights(cls, mix: Any) -> Any:
@@ -71,11 +113,15 @@ def drawn_seed(request: Request) -> int:
 
 class Poem(Schema):
     lines: list[str]
-    mix: Mix = Field(description="The weights used for every factor, given or inferred.")
-    tones: list[str] = Field(description="平 or 仄 for each character, a string a line.")
-    rhyme: str = Field(description="The rhyme class, in the request's book.")
-    pinyin: list[str]
+    mix: Mix = Field({}, description="The weights used for every factor, given or inferred.")
+    tones: list[str] = Field([], description="平 or 仄 for each character, a string a line.")
+    rhyme: str = Field(
+        description="The rhyme class, in the request's book; or the scheme, with spaces between stanzas."
+    )
+    pinyin: list[str] = []
     keywords: list[str] = Field(description="The words placed in the poem: the keyword, or its stand-ins.")
+    topic: dict[int, float] = Field({}, exclude_if=operator.not_, description="Prose models: the weights used.")
+    syllables: list[int] = Field([], exclude_if=operator.not_, description="Prose models: for each line.")
 
 
 class Response(Schema):
@@ -86,6 +132,17 @@ class Response(Schema):
     notes: list[str] = Field([], description="Where the request could not be followed to the letter.")
 
 
+class ModelInfo(Schema):
+    name: str
+    version: str
+    language: str = "zh"
+    factors: dict[str, list[str]] = {}
+    forms: tuple[FormName, ...] = ()
+    topics: list[list[str]] = Field([], description="Prose models: each topic's strongest words.")
+    beam: int
+    licence: str
+
+
 class CheckRequest(Schema):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"text": "白日依山尽，黄河入海流。欲穷千里目，更上一层楼。"}]}
@@ -93,3 +150,4 @@ class CheckRequest(Schema):
 
     text: str = Field(max_length=2000, description="One poem, with or without a title.")
     book: BookName = "pingshui"
+    scheme: str = Field("", max_length=128, description="For a poem in Dutch: the scheme that it should follow.")

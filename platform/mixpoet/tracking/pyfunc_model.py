@@ -9,23 +9,24 @@ from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel
 
 from mixpoet.errors import BadInput
-from mixpoet.poets.bundle import load_bundle
-from mixpoet.poets.poet import Poet
+from mixpoet.poets.kinds import open_bundle, poet_of
 from mixpoet.text.messages import Request
+
+_JSON = ("mix", "template", "avoid", "topic")
 
 
 class PoetModel(PythonModel):
-    """A row is a request, whose `mix`, `template` and `avoid` are JSON text. It gives the first poem, or an error."""
+    """A row is a request, whose `mix`, `template`, `avoid` and `topic` are JSON text. It gives its first poem."""
 
     def load_context(self, context: Any) -> None:
-        self.poet = Poet(load_bundle(Path(context.artifacts["bundle"])))
+        self.poet = poet_of(open_bundle(Path(context.artifacts["bundle"])))
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         results: list[Any] = []
         for row in model_input.to_dict("records"):
             fields = {name: value for name, value in row.items() if not pd.isna(value)}
             try:
-                fields |= {name: json.loads(fields[name]) for name in ("mix", "template", "avoid") if name in fields}
+                fields |= {name: json.loads(fields[name]) for name in _JSON if name in fields}
                 results.append(Request.parse(fields))
             except (ValueError, BadInput) as error:
                 results.append(error)

@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from mixpoet.errors import BadInput, MixpoetError
 from mixpoet.files import home, staged
-from mixpoet.poets.bundle import read_manifest
+from mixpoet.poets.manifest import read_manifest
 from mixpoet.tracking.client import connected, tracking_uri
 from mixpoet.tracking.runs import TrackedRun
 
@@ -24,7 +24,7 @@ _REFERENCE = re.compile(r"models:/([^@/]+)(?:@([\w-]+)|/(\d+))")
 ALIAS = re.compile(r"(?!latest$|v\d+$)[\w-]{1,255}", re.ASCII | re.IGNORECASE)
 _BUNDLE_IN_MODEL = "artifacts/bundle"
 # mixpoet itself is not listed: an index may hold another project of that name.
-_REQUIREMENTS = ("filelock", "numpy", "opencc", "pandas", "platformdirs", "pydantic", "safetensors", "torch")
+_REQUIREMENTS = ("filelock", "numpy", "opencc", "pandas", "platformdirs", "pydantic", "pyyaml", "safetensors", "torch")
 
 
 def register(run: TrackedRun, bundle: Path, name: str) -> str:
@@ -42,7 +42,7 @@ def register(run: TrackedRun, bundle: Path, name: str) -> str:
                 raise
         tags = {
             "bundle_version": manifest.version,
-            "recipe": manifest.config.recipe,
+            "recipe": manifest.recipe,
             "data_hash": manifest.data_hash,
         }
         source = f"{client.get_run(run.id).info.artifact_uri}/model"
@@ -55,7 +55,7 @@ def _save_pyfunc(bundle: Path, folder: Path) -> None:
     from mlflow.models import ModelSignature
     from mlflow.types import ColSpec, Schema
 
-    texts = ("keyword", "form", "book", "acrostic", "rhyme", "mix", "template", "avoid")
+    texts = ("keyword", "form", "book", "acrostic", "rhyme", "mix", "template", "avoid", "scheme", "topic", "syllables")
     types = dict.fromkeys(texts, "string") | {
         "n": "long",
         "seed": "long",
@@ -71,7 +71,7 @@ def _save_pyfunc(bundle: Path, folder: Path) -> None:
         python_model=str(Path(__file__).with_name("pyfunc_model.py")),
         artifacts={"bundle": str(bundle)},
         signature=signature,
-        input_example=pd.DataFrame([{"keyword": "春风", "form": "jueju7", "seed": 1}]),
+        input_example=pd.DataFrame([{"keyword": "", "seed": 1}]),
         pip_requirements=[f"{name}=={installed(name).partition('+')[0]}" for name in _REQUIREMENTS],
     )
 

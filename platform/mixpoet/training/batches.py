@@ -35,9 +35,6 @@ class Batch(NamedTuple):
     def prompt(self) -> Prompt:
         return Prompt(self.keyword, self.genre, self.rhyme, self.hints)
 
-    def to(self, device: torch.device) -> "Batch":
-        return Batch(*(tensor.to(device) for tensor in self))
-
 
 def poem_weights(labelled: NDArray[np.bool_], beta: float) -> NDArray[np.float32]:
     return np.where(labelled, 1 / max(labelled.sum(), 1), beta / max((~labelled).sum(), 1)).astype(np.float32)

@@ -10,11 +10,13 @@ from pydantic import Field, model_validator
 
 from mixpoet.decoding.config import DecodingConfig
 from mixpoet.errors import BadInput
-from mixpoet.models.config import Factors, ModelConfig
+from mixpoet.models.config import Factors, ModelConfig, ProseConfig
 from mixpoet.text.messages import FormName
 from mixpoet.text.schema import Schema
 
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+_VERSE_KEYS = {"forms", "max_poems", "model", "decoding", "alpha", "beta", "bow", "free_nats", "kl_annealing"}
+_VERSE_KEYS |= {"discriminator_updates", "keywordless", "validation_poems"}
 
 
 class Stage(Schema):
@@ -43,9 +45,11 @@ class TrainConfig(Schema):
     """A model to start from. Its sizes, vocabulary and decoding replace the spec's."""
     seed: int = Field(0, ge=0, lt=2**32)
 
-    vocabulary: int = Field(5632, ge=64, le=20_992)
+    vocabulary: int = Field(5632, ge=64, le=65_536)
     model: ModelConfig = ModelConfig()
     decoding: DecodingConfig = DecodingConfig()
+    prose: ProseConfig | None = None
+    """If given, the model is a poet that learns from prose, and the keys of Chinese verse do not apply."""
     storage: Literal["fp32", "int8"] = "fp32"
 
     alpha: float = Field(1.0, ge=0)
@@ -79,7 +83,18 @@ class TrainConfig(Schema):
     def _check_batch(self) -> Self:
         if self.batch_size < self.workers:
             raise ValueError("batch_size must be at least the number of workers")
+        for key in sorted(_VERSE_KEYS) if self.prose else ():
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"{key} does not apply to a poet that learns from prose")
         return self
+
+    @property
+    def recipe(self) -> str:
+        return "prose" if self.prose else self.model.recipe
+
+    def applicable(self) -> dict[str, Any]:
+        """Those that apply to its kind of model."""
+        return self.model_dump(mode="json", exclude=_VERSE_KEYS if self.prose else {"prose"})
 
     @property
     def sample_form(self) -> FormName:
@@ -88,7 +103,7 @@ class TrainConfig(Schema):
 
     def as_yaml(self) -> str:
         """A spec that `mixpoet train` accepts."""
-        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+        return yaml.safe_dump(self.applicable(), sort_keys=False, allow_unicode=True)
 
     def check_against(self, factors: Factors) -> None:
         if self.model.recipe in ("aus", "ig"):
@@ -147,12 +162,12 @@ def flattened(keys: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def with_values(config: TrainConfig, values: Mapping[str, Any]) -> TrainConfig:
-    """Set dotted keys. A key of `model` or `decoding` may go without its prefix: `latent_size=64`."""
-    keys = config.model_dump(mode="json")
+    """Set dotted keys. A key of `model`, `decoding` or `prose` may go without its prefix: `latent_size=64`."""
+    keys = config.applicable()
     for key, value in values.items():
         path = key.split(".")
         if path[0] not in keys:
-            path[:0] = [section for section in ("model", "decoding") if path[0] in keys[section]][:1]
+            path[:0] = [section for section in ("model", "decoding", "prose") if path[0] in keys.get(section, ())][:1]
         holder: Any = keys
         for part, following in zip(path, [*path[1:], None], strict=True):
             slot: Any = part

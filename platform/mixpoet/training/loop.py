@@ -3,29 +3,20 @@
 import time
 from collections.abc import Generator
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 import torch.distributed as dist
 
-from mixpoet.decoding.masks import BookMasks
 from mixpoet.errors import MixpoetError
-from mixpoet.poets.bundle import Bundle
-from mixpoet.poets.poet import Poet
-from mixpoet.prosody.books import get_book
-from mixpoet.text.messages import Request, Response
-from mixpoet.text.vocabulary import Vocabulary
-from mixpoet.training.batches import Batches
+from mixpoet.poets.kinds import AnyBundle, poet_of
+from mixpoet.text.messages import Response
 from mixpoet.training.checkpoint import Checkpoint, Note, take_checkpoint
 from mixpoet.training.config import TrainConfig
 from mixpoet.training.material import Material
 from mixpoet.training.optimiser import Terms, build_optimiser
-from mixpoet.training.recipes import RECIPES
 from mixpoet.training.schedules import moment, stage_ends
-from mixpoet.training.validation import validate
-
-SAMPLE_KEYWORDS = ("春风", "明月", "孤城", "江村")
 
 
 class Progress(NamedTuple):
@@ -41,15 +32,13 @@ class Progress(NamedTuple):
 class Run:
     """One worker's state."""
 
-    def __init__(self, config: TrainConfig, material: Material, device: torch.device, rank: int = 0) -> None:
+    def __init__(self, config: TrainConfig, material: Material[Any], device: torch.device, rank: int = 0) -> None:
         self.config, self.material, self.device, self.rank = config, material, device, rank
         torch.manual_seed(config.seed)  # every worker starts from the same weights
         self.model = material.new_model(config)
-        self.optimiser = build_optimiser(RECIPES[config.model.recipe](self.model, config).to(device), device)
+        self.optimiser = build_optimiser(material.recipe(self.model, config).to(device), device)
         self.step, self.held_out = 0, dict[str, float]()
-        vocabulary = Vocabulary(material.manifest.characters)
-        masks = BookMasks(get_book("pingshui"), vocabulary, material.tables.doubled, torch.device("cpu"))
-        self._batches = cache(lambda stage: Batches(material.train, config, stage, masks.first_rhyme))
+        self._batches = cache(lambda stage: material.batches(config, stage))
 
     def advance(self) -> Terms:
         now = moment(self.config, self.step)
@@ -60,14 +49,14 @@ class Run:
         self.step += 1
         return self.optimiser.step(batch, now)
 
-    def bundle(self) -> Bundle:
+    def bundle(self) -> AnyBundle:
         return self.material.bundle(self.model, self.config, self.held_out)
 
     def checkpoint(self) -> Checkpoint:
         note = Note(
             step=self.step,
             config=self.config,
-            data_hash=self.material.manifest.data_hash,
+            data_hash=self.material.data_hash,
             metrics=self.held_out,
         )
         return take_checkpoint(self.optimiser, note)
@@ -91,7 +80,7 @@ def fit(run: Run) -> Generator[Progress, None, None]:
         metrics["train/poems_per_second"] = (run.step - first) * config.batch_size / (time.perf_counter() - started)
         poems, checkpoint = {}, None
         if run.rank == 0 and (run.step % config.checkpoint_every == 0 or run.step == config.steps):
-            run.held_out = validate(run.model.eval(), run.material.valid)
+            run.held_out = run.material.validate(run.model.eval())
             metrics |= {f"valid/{name}": value for name, value in run.held_out.items()}
             poems, checkpoint = _sample_poems(run), run.checkpoint()
         yield Progress(run.step, config.stages[now.stage].name, metrics, poems, checkpoint)
@@ -111,9 +100,9 @@ def _summary(steps: list[Terms], first: int) -> dict[str, float]:
 
 
 def _sample_poems(run: Run) -> dict[str, str]:
-    requests = [Request(keyword=keyword, form=run.config.sample_form, seed=0) for keyword in SAMPLE_KEYWORDS]
-    results = Poet(run.bundle(), device=run.device).write_many(requests)
+    requests = run.material.sample_requests(run.config)
+    results = poet_of(run.bundle(), device=run.device).write_many(requests)
     return {
-        keyword: "，".join(result.poems[0].lines) if isinstance(result, Response) else str(result)
-        for keyword, result in zip(SAMPLE_KEYWORDS, results, strict=True)
+        request.keyword: " / ".join(result.poems[0].lines) if isinstance(result, Response) else str(result)
+        for request, result in zip(requests, results, strict=True)
     }

@@ -1,21 +1,28 @@
 """One training step: a recipe's updates, applied alike on every worker."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
 from mixpoet.models.kernels import training_precision
-from mixpoet.training.batches import Batch
 from mixpoet.training.config import Stage
-from mixpoet.training.recipes.base import MAIN, Recipe, Schedule
+from mixpoet.training.recipes.base import MAIN, Inputs, Recipe, Schedule
 from mixpoet.training.schedules import Moment
 
 _CLIP = 2.0
 _EAGER_STEPS = 2
 """Before a graph is recorded: they create the optimisers' state and the libraries' workspaces."""
+
+
+Batch = tuple[Tensor, ...]
+"""A named tuple of the recipe's. The shape of its first tensor decides all the others'."""
+
+
+def moved(batch: Inputs, device: torch.device) -> Inputs:
+    return type(batch)(*(tensor.to(device) for tensor in batch))
 
 
 class Terms(NamedTuple):
@@ -26,7 +33,7 @@ class Terms(NamedTuple):
 class Optimiser:
     """DistributedDataParallel suits one backward pass a step. AUS makes seven, so each sums its own gradients."""
 
-    def __init__(self, recipe: Recipe, device: torch.device) -> None:
+    def __init__(self, recipe: Recipe[Any, Any], device: torch.device) -> None:
         self.recipe, self.device, self.groups = recipe, device, recipe.groups()
         self.scalars = torch.zeros(3, device=device)
         self.rate, *schedule = self.scalars.unbind()
@@ -55,7 +62,7 @@ class Optimiser:
         target.copy_(values)
 
     def _run(self, batch: Batch, stage: Stage) -> Terms:
-        updates, terms = self.recipe.updates(batch.to(self.device), self.schedule, stage), dict[str, Tensor]()
+        updates, terms = self.recipe.updates(moved(batch, self.device), self.schedule, stage), dict[str, Tensor]()
         while True:
             with torch.autocast(self.device.type, torch.bfloat16, self.bf16):
                 update = next(updates, None)
@@ -85,7 +92,7 @@ class Optimiser:
 class GraphedOptimiser(Optimiser):
     """On a GPU the step is thousands of small kernels. It is recorded once for each form and stage, then replayed."""
 
-    def __init__(self, recipe: Recipe, device: torch.device) -> None:
+    def __init__(self, recipe: Recipe[Any, Any], device: torch.device) -> None:
         super().__init__(recipe, device)
         self._graphs: dict[object, tuple[torch.cuda.CUDAGraph, Batch, Terms]] = {}
         self._seen: Counter[object] = Counter()
@@ -95,7 +102,7 @@ class GraphedOptimiser(Optimiser):
         target.copy_(values.pin_memory(), non_blocking=True)
 
     def _run(self, batch: Batch, stage: Stage) -> Terms:
-        key = (batch.tokens.shape, stage.likelihood_only)
+        key = (batch[0].shape, stage.likelihood_only)
         self._seen[key] += 1
         if self._seen[key] <= _EAGER_STEPS:
             self._stream.wait_stream(torch.cuda.current_stream())
@@ -104,7 +111,7 @@ class GraphedOptimiser(Optimiser):
             torch.cuda.synchronize()
             return terms
         if key not in self._graphs:
-            graph, inputs = torch.cuda.CUDAGraph(), batch.to(self.device)
+            graph, inputs = torch.cuda.CUDAGraph(), moved(batch, self.device)
             # Other threads, such as NCCL's watchdog, may go on using the device meanwhile.
             with torch.cuda.graph(graph, self._pool, self._stream, capture_error_mode="thread_local"):
                 self._graphs[key] = graph, inputs, super()._run(inputs, stage)
@@ -115,5 +122,5 @@ class GraphedOptimiser(Optimiser):
         return Terms(terms.names, terms.values.clone())
 
 
-def build_optimiser(recipe: Recipe, device: torch.device) -> Optimiser:
+def build_optimiser(recipe: Recipe[Any, Any], device: torch.device) -> Optimiser:
     return (GraphedOptimiser if device.type == "cuda" else Optimiser)(recipe, device)

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Generator, Iterator
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from mixpoet.errors import BadInput
 from mixpoet.models.kernels import pick_device
-from mixpoet.poets.bundle import save_bundle
 from mixpoet.training.checkpoint import Checkpoint, Shelf
 from mixpoet.training.config import TrainConfig
 from mixpoet.training.loop import Progress, Run, fit
@@ -18,7 +18,7 @@ SPEC_FILE = "spec.yaml"
 
 
 def fit_here(
-    config: TrainConfig, material: Material, start: Checkpoint | None = None
+    config: TrainConfig, material: Material[Any], start: Checkpoint | None = None
 ) -> Generator[Progress, None, None]:
     if config.workers > 1:
         raise BadInput("a plain run has one worker; set workers=1", "workers")
@@ -30,11 +30,11 @@ def fit_here(
     return fit(run)
 
 
-def train_into(folder: Path, config: TrainConfig, material: Material) -> Iterator[Progress]:
+def train_into(folder: Path, config: TrainConfig, material: Material[Any]) -> Iterator[Progress]:
     """Continue from the checkpoints in `folder`, if it has any, and leave `folder/bundle`."""
     shelf = Shelf(folder / "checkpoints")
     if last := shelf.latest():
-        last.require_same_run(config, material.manifest.data_hash)
+        last.require_same_run(config, material.data_hash)
     steps = fit_here(config, material, last)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / SPEC_FILE).write_text(config.as_yaml(), "utf-8")
@@ -48,4 +48,4 @@ def train_into(folder: Path, config: TrainConfig, material: Material) -> Iterato
             shelf.put(last := progress.checkpoint)
         yield progress
     if last:
-        save_bundle(material.bundle_from(last), folder / "bundle", config.storage)
+        material.bundle_from(last).save(folder / "bundle", config.storage)

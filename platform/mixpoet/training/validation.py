@@ -11,6 +11,7 @@ from mixpoet.models.styles import LatentStyle, Mix
 from mixpoet.training import losses
 from mixpoet.training.batches import Batch, plain_batch
 from mixpoet.training.examples import UNLABELLED, Group
+from mixpoet.training.optimiser import moved
 
 _POEMS_AT_ONCE = 256
 
@@ -18,7 +19,7 @@ _POEMS_AT_ONCE = 256
 def held_out_batches(groups: Sequence[Group], device: torch.device) -> Iterator[Batch]:
     for group in groups:
         for start in range(0, len(group.tokens), _POEMS_AT_ONCE):
-            yield plain_batch(group, slice(start, start + _POEMS_AT_ONCE)).to(device)
+            yield moved(plain_batch(group, slice(start, start + _POEMS_AT_ONCE)), device)
 
 
 @torch.no_grad()

@@ -10,15 +10,19 @@ from typing import NamedTuple
 
 import optuna
 
-from mixpoet.cluster.inputs import corpus_at, panel_for, parent_of
+from mixpoet.cluster.inputs import panel_for, sources_of
 from mixpoet.cluster.startup import ray_session
 from mixpoet.cluster.tuning import ledger
 from mixpoet.cluster.tuning.config import TuneConfig, trial_configs
 from mixpoet.cluster.tuning.ledger import OBJECTIVE, Trial, read_trials
 from mixpoet.cluster.tuning.study import draw_plots
+from mixpoet.corpus.prose.store import ProseCorpus
+from mixpoet.corpus.store import Corpus
 from mixpoet.errors import MixpoetError
+from mixpoet.evaluation.grading import Grader
 from mixpoet.evaluation.metrics import Examiner
 from mixpoet.evaluation.panel import Protocol
+from mixpoet.evaluation.prose.examiner import ProseExaminer
 from mixpoet.files import home
 from mixpoet.tracking.runs import TrackedRun
 from mixpoet.training.config import TrainConfig, flattened, with_values
@@ -52,17 +56,22 @@ def _start(search: TuneConfig, base: TrainConfig) -> TrackedRun:
     return run
 
 
+def _grader(search: TuneConfig, base: TrainConfig, corpus: Corpus | ProseCorpus) -> Grader:
+    keywords = search.objective.keywords
+    if isinstance(corpus, ProseCorpus):
+        return Grader(ProseExaminer(corpus, "valid"), keywords)
+    for config in trial_configs(search, base):
+        config.check_against(corpus.report.factors)
+    protocol = Protocol(split="valid", form=base.sample_form, keywords=keywords, mixture_keywords=keywords // 4)
+    return Grader(Examiner(replace(panel_for(corpus, protocol), training_lines=frozenset())), keywords)
+
+
 def run_search(
     search: TuneConfig, base: TrainConfig, run: TrackedRun | None, announce: Callable[[str], None]
 ) -> Outcome:
     """Give `run` to resume it. `minutes` is the budget of each call."""
-    base, parent = parent_of(base)
-    base, corpus = base.model_copy(update={"threads": base.threads or 1}), corpus_at(base.corpus)
-    for config in trial_configs(search, base):
-        config.check_against(corpus.report.factors)
-    keywords = search.objective.keywords
-    protocol = Protocol(split="valid", form=base.sample_form, keywords=keywords, mixture_keywords=keywords // 4)
-    examiner = Examiner(replace(panel_for(corpus, protocol), training_lines=frozenset()))
+    base, corpus, gather = sources_of(base.model_copy(update={"threads": base.threads or 1}))
+    grade = _grader(search, base, corpus)
     run = run or _start(search, base)
     announce(f"Search {run.id}. If it stops: mixpoet tune --resume {run.id}")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -77,7 +86,7 @@ def run_search(
                     from mixpoet.cluster.tuning.tuner import Recorder, run_trials
 
                     setting, seconds = (
-                        Setting(search, base, corpus, parent, examiner),
+                        Setting(search, base, gather, grade),
                         search.minutes and 60 * search.minutes,
                     )
                     run_trials(setting, Recorder(setting, run, len(begun), announce), earlier, seconds)

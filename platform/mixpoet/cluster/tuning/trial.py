@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 from ray import tune
 
+from mixpoet.cluster.inputs import Gatherer
 from mixpoet.cluster.tuning.config import Objective, TuneConfig
 from mixpoet.cluster.tuning.ledger import OBJECTIVE
 from mixpoet.cluster.workers import fit_on_workers, measured
-from mixpoet.corpus.store import Corpus
-from mixpoet.evaluation.metrics import Examiner, Row
-from mixpoet.evaluation.samples import write_samples
+from mixpoet.evaluation.grading import Grader
+from mixpoet.evaluation.metrics import Row
 from mixpoet.models.kernels import pick_device
-from mixpoet.poets.bundle import Bundle
-from mixpoet.poets.poet import Poet
+from mixpoet.poets.kinds import poet_of
 from mixpoet.training.config import TrainConfig, with_values
-from mixpoet.training.material import gather
 from mixpoet.training.plain import fit_here
 
 RUNG, NEWS = "rung", "news"
@@ -28,14 +26,14 @@ RUNG, NEWS = "rung", "news"
 class Setting:
     search: TuneConfig
     base: TrainConfig
-    corpus: Corpus
-    parent: Bundle | None
-    examiner: Examiner
+    gather: Gatherer
+    grade: Grader
 
 
 def score(weights: Objective, prior_nll: float, row: Row) -> dict[str, float]:
     """The training loss will not do: α and β scale it, and AUS's has no KL."""
     factors = [row[name.replace("f1.", "control.", 1)].value for name in row if name.startswith("f1.corpus.")]
+    factors += [row[name].value for name in row.keys() & {"control.corpus.topic"} if not factors]
     control, diversity = float(np.mean(factors or [0])), row["inter_js"].value
     margin = min(estimate.value for name, estimate in row.items() if name.startswith("fluency_margin"))
     # Diversity and control are easy to game, so they count for a trial only while the guard holds.
@@ -51,7 +49,7 @@ def score(weights: Objective, prior_nll: float, row: Row) -> dict[str, float]:
 def run_trial(values: dict[str, Any], setting: Setting) -> None:
     """Everything for MLflow travels in Tune's reports, so that only the driver needs to reach it."""
     config, news = with_values(setting.base, values), []
-    material = gather(config, setting.corpus, setting.parent)
+    material = setting.gather(config)
     with closing((fit_on_workers if config.workers > 1 else fit_here)(config, material)) as steps:
         for progress in steps:
             metrics = (progress if config.workers > 1 else measured(progress)).metrics
@@ -59,10 +57,8 @@ def run_trial(values: dict[str, Any], setting: Setting) -> None:
             if not progress.checkpoint:
                 continue
             device = pick_device(config.device if config.workers == 1 else "cpu")
-            samples = write_samples(
-                Poet(material.bundle_from(progress.checkpoint), device=device), setting.examiner.panel
-            )
-            metrics |= score(setting.search.objective, metrics["valid/prior_nll"], setting.examiner.examine(samples))
+            row = setting.grade(poet_of(material.bundle_from(progress.checkpoint), device=device))
+            metrics |= score(setting.search.objective, metrics["valid/prior_nll"], row)
             # ASHA goes by the part of its run that a trial has done. The baseline stays below the first rung.
             done = 0 if values == setting.search.baseline else 100 * progress.step / config.steps
             report = json.dumps({"progress": news, "hashes": material.hashes})

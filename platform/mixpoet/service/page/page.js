@@ -38,11 +38,21 @@ async function call(path, body) {
 async function loadModels() {
   ({ models } = await call("v1/models"));
   fields.model.replaceChildren(...models.map(({ name }) => new Option(name)));
-  showFactors();
+  showControls();
 }
 
-function showFactors() {
-  const { factors } = models[fields.model.selectedIndex];
+const chosen = () => models[fields.model.selectedIndex];
+const isProse = () => chosen().topics.length > 0;
+
+function showControls() {
+  const { factors, topics, language } = chosen();
+  for (const node of document.querySelectorAll(".verse, .prose")) node.hidden = node.classList.contains("prose") !== isProse();
+  if (fields.keyword.lang !== language) {
+    Object.assign(fields.keyword, { lang: language, value: { zh: "春风", nl: "zee" }[language] ?? "" });
+    Object.assign(fields.avoid, { lang: language, value: "", placeholder: isProse() ? "" : "愁，何处" });
+  }
+  fields.topic.replaceChildren(new Option("由关键词推断 From the keyword", ""),
+    ...topics.map((words, number) => new Option(`${number} · ${words.slice(0, 4).join(", ")}`, number)));
   $("#factors").replaceChildren(...Object.entries(factors).map(([factor, classes]) => {
     const infer = element("input", { type: "checkbox", checked: true });
     const sliders = classes.map((name) => {
@@ -63,9 +73,11 @@ const factorGroups = () => [...$("#factors").children].map((group) =>
   ({ factor: group.dataset.factor, inferred: $(".infer input", group).checked, sliders: [...group.querySelectorAll("[type=range]")] }));
 
 function requestBody(eachMixture) {
-  const body = { model: fields.model.value, form: fields.form.value, book: fields.book.value, adventure: +fields.adventure.value };
-  for (const name of ["keyword", "acrostic", "rhyme"]) if (fields[name].value.trim()) body[name] = fields[name].value;
+  const body = { model: fields.model.value, adventure: +fields.adventure.value };
+  const own = isProse() ? ["scheme", "syllables"] : ["form", "book", "acrostic", "rhyme"];
+  for (const name of ["keyword", ...own]) if (fields[name].value.trim()) body[name] = fields[name].value;
   if (fields.avoid.value.trim()) body.avoid = [fields.avoid.value];
+  if (isProse()) return fields.topic.value ? { ...body, topic: +fields.topic.value } : body;
   if (eachMixture) return { ...body, each_mixture: true };
   const given = factorGroups().filter(({ inferred }) => !inferred);
   const weights = (sliders) => Object.fromEntries(sliders.map((slider) => [slider.dataset.class, +slider.value]));
@@ -81,7 +93,7 @@ async function write(body, card) {
     const { poems, seed, notes } = await call("v1/poems", body);
     if (turn !== latest) return;
     lastBody = { ...body, seed };
-    const cards = poems.map((poem) => poemCard(poem, body));
+    const cards = poems.map((poem) => (poem.topic ? proseCard(poem) : poemCard(poem, body)));
     if (card) {
       card.replaceWith(cards[0]);
       $("footer button", cards[0]).focus();
@@ -93,7 +105,7 @@ async function write(body, card) {
     }
     $("#copy").disabled = false;
     $("#curl").hidden = true;
-    tell(notes.join(" ") || "点字锁定，其余重写。Click characters to lock them, then rewrite the rest.");
+    tell(notes.join(" ") || (poems[0].topic ? "" : "点字锁定，其余重写。Click characters to lock them, then rewrite the rest."));
   } catch (error) {
     if (turn === latest) tell(error.message, true);
   } finally {
@@ -109,6 +121,19 @@ function verse(lines, tones, character) {
     node.dataset.mark ??= MARKS[tones[row]?.[column]] ?? "";
     return node;
   })));
+}
+
+function stanzas(lines, scheme, lang) {
+  const rest = [...lines];
+  return element("div", { className: "stanzas", lang }, ...scheme.split(" ").map((stanza) => element("div", {},
+    ...[...stanza].map((letter) => element("p", {}, element("small", {}, letter), element("span", {}, rest.shift()))))));
+}
+
+function proseCard(poem) {
+  const { topics, language } = chosen();
+  const [[topic]] = Object.entries(poem.topic).sort((a, b) => b[1] - a[1]);
+  const heading = element("h3", {}, `${topic} · ${topics[topic]?.slice(0, 4).join(", ") ?? ""}`);
+  return element("article", { className: "card" }, heading, stanzas(poem.lines, poem.rhyme, language));
 }
 
 function poemCard(poem, body) {
@@ -156,7 +181,7 @@ form.onsubmit = async (event) => {
   await write(requestBody(event.submitter?.value === "each"));
   $("#status").scrollIntoView({ block: innerWidth < 768 ? "start" : "nearest" });
 };
-fields.model.onchange = showFactors;
+fields.model.onchange = showControls;
 
 $("#copy").onclick = async () => {
   const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
@@ -174,6 +199,13 @@ $("#check").onsubmit = async (event) => {
     const isFault = (row, column) => verdict.faults.some(({ line, position }) => line === row + 1 && position === column + 1);
     const item = (className) => ({ rule, line, position, character, message }) => element("li", { className },
       element("b", { lang: "zh" }, rule), `${line ? ` line ${line}` : ""}${position ? `, character ${position} (${character})` : ""}: ${message}`);
+    if (verdict.language) {
+      return $("#verdict").replaceChildren(
+        element("p", { className: verdict.ok ? "" : "error" }, ...bilingual(`Scheme ${verdict.scheme}`, "韵式")),
+        stanzas(verdict.lines, verdict.scheme, verdict.language),
+        element("ul", {}, ...verdict.faults.map(item("error")), ...verdict.warnings.map(item(""))),
+      );
+    }
     const summary = verdict.ok ? bilingual(`Regulated · ${verdict.form} · ${verdict.rhyme}`, "合律") : bilingual("Not regulated", "不合律");
     $("#verdict").replaceChildren(
       element("p", { className: verdict.ok ? "" : "error" }, ...summary),

@@ -1,7 +1,7 @@
 """A recipe turns a batch into updates. The loop applies each before it asks for the next."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from torch import Tensor, nn
 
@@ -10,6 +10,8 @@ from mixpoet.training.batches import Batch
 from mixpoet.training.config import Stage, TrainConfig
 
 MAIN = "main"
+Model = TypeVar("Model", bound=nn.Module)
+Inputs = TypeVar("Inputs", bound=tuple[Tensor, ...])
 
 
 class Schedule(NamedTuple):
@@ -26,19 +28,23 @@ class Update(NamedTuple):
     """Scalars to log."""
 
 
-class Recipe(nn.Module):
+class Recipe(nn.Module, Generic[Model, Inputs]):
     """Holds the model, and the networks that only training needs. Checkpoints keep both; a bundle only the model."""
 
-    def __init__(self, model: PoemModel, config: TrainConfig) -> None:
+    def __init__(self, model: Model, config: TrainConfig) -> None:
         super().__init__()
-        self.model, self.config = model, config
+        self.model: Model = model
+        self.config = config
 
     def groups(self) -> dict[str, list[nn.Parameter]]:
         """The parameters of each optimiser."""
         return {MAIN: list(self.parameters())}
 
-    def updates(self, batch: Batch, schedule: Schedule, stage: Stage) -> Iterator[Update]:
+    def updates(self, batch: Inputs, schedule: Schedule, stage: Stage) -> Iterator[Update]:
         raise NotImplementedError
+
+
+VerseRecipe = Recipe[PoemModel, Batch]
 
 
 def weighed(batch: Batch, values: Tensor) -> Tensor:

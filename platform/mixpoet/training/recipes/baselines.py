@@ -15,11 +15,11 @@ from mixpoet.text.vocabulary import START
 from mixpoet.training import losses
 from mixpoet.training.batches import Batch
 from mixpoet.training.config import Stage, TrainConfig
-from mixpoet.training.recipes.base import MAIN, Recipe, Schedule, Update, means, weighed
+from mixpoet.training.recipes.base import MAIN, Schedule, Update, VerseRecipe, means, weighed
 from mixpoet.training.recipes.mixpoet import IsotropicGaussian
 
 
-class Supervised(Recipe):
+class Supervised(VerseRecipe):
     """fBasic, and Basic when there is no factor. A missing label embeds as zero."""
 
     def updates(self, batch: Batch, schedule: Schedule, stage: Stage) -> Iterator[Update]:
@@ -53,7 +53,7 @@ class HybridVae(IsotropicGaussian):
         return "deconvolution", F.cross_entropy(logits, tokens.flatten(), reduction="none").view(len(tokens), -1).sum(1)
 
 
-class UnsupervisedStyles(Recipe):
+class UnsupervisedStyles(VerseRecipe):
     """USPG: ten unnamed styles, kept apart by how well a classifier recovers them from a softly decoded line."""
 
     STYLE_WEIGHT = 0.1

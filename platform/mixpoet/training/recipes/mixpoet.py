@@ -12,7 +12,7 @@ from mixpoet.models.styles import GaussianStyle, LatentStyle, Mix, UniversalStyl
 from mixpoet.training import losses
 from mixpoet.training.batches import Batch
 from mixpoet.training.config import Stage, TrainConfig
-from mixpoet.training.recipes.base import MAIN, Recipe, Schedule, Update, means, weighed
+from mixpoet.training.recipes.base import MAIN, Schedule, Update, VerseRecipe, means, weighed
 
 
 class Reading(NamedTuple):
@@ -42,7 +42,7 @@ def noise_for(style: LatentStyle, state: Tensor) -> Tensor:
     return torch.randn(len(state), style.noise_size, device=state.device)
 
 
-class IsotropicGaussian(Recipe):
+class IsotropicGaussian(VerseRecipe):
     """MixPoet-IG: Eq. 8 with its KL in closed form, annealed, and a bag-of-words loss (section 3.4)."""
 
     def updates(self, batch: Batch, schedule: Schedule, stage: Stage) -> Iterator[Update]:
@@ -70,7 +70,7 @@ class IsotropicGaussian(Recipe):
         return "bow", losses.bag_of_words(style.bag_of_words(condition), tokens)
 
 
-class Adversarial(Recipe):
+class Adversarial(VerseRecipe):
     """MixPoet-AUS: Algorithm 1. Lines 6 and 7 reuse line 5's encoder pass, with fresh noise for each update."""
 
     def __init__(self, model: PoemModel, config: TrainConfig) -> None:

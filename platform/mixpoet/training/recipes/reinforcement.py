@@ -13,7 +13,7 @@ from mixpoet.text.vocabulary import SPECIALS, START
 from mixpoet.training import losses
 from mixpoet.training.batches import Batch
 from mixpoet.training.config import Stage, TrainConfig
-from mixpoet.training.recipes.base import MAIN, Recipe, Schedule, Update, means, weighed
+from mixpoet.training.recipes.base import MAIN, Schedule, Update, VerseRecipe, means, weighed
 
 POLICY_WEIGHT = 0.7
 SAMPLES_A_STEP = 64
@@ -34,7 +34,7 @@ def _sample(model: PoemModel, prompt: Prompt) -> Tensor:
     return torch.cat(tokens[1:], 1).view(prompt.hints.shape)
 
 
-class MutualReinforcement(Recipe):
+class MutualReinforcement(VerseRecipe):
     """The rewards come from a small critic that learns from people's poems alone, never from evaluation's scorer."""
 
     def __init__(self, model: PoemModel, config: TrainConfig) -> None:

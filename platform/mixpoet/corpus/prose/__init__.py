@@ -1,0 +1,1 @@
+"""Ordinary prose to a corpus of sentences, with the sound of each word."""

@@ -1,0 +1,1 @@
+"""Measures of a poet that learns from prose."""

@@ -1,0 +1,1 @@
+"""The poet that learns from prose."""

@@ -1,0 +1,1 @@
+"""What the one training loop needs to learn from prose."""
