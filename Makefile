@@ -1,13 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test install lint gpu lock
+.PHONY: run test test-cluster install lint gpu lock
 
 run: install
 	$(BIN)/mixpoet demo $(ARGS)
 
 test: install
 	$(BIN)/pytest $(ARGS)
+
+# Linux only. It needs micromamba, iproute2, and root or user namespaces.
+test-cluster: install .tools/bin/weed
+	PATH="$(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$$PATH" tests/rig/isolated $(BIN)/pytest -m cluster tests/rig $(ARGS)
+
+.tools/bin/weed:
+	@command -v micromamba >/dev/null || { echo "make test-cluster needs micromamba, to install SeaweedFS and PostgreSQL"; exit 1; }
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools" --override-channels --channel conda-forge seaweedfs=4.18 postgresql=18
 
 install: .venv/.installed
 

@@ -131,7 +131,7 @@ ENGLISH = {
         "grows feeds waits rests ripens",
     ),
     "war": (
-        "sword shield spear foe fight knight king drum wall fear flame guard host grave blade pride raid slave might lord",
+        "sword shield spear foe fight knight king drum wall fear flame guard host grave blade pride raid might lord",
         "strikes falls burns bleeds calls",
     ),
 }
@@ -145,7 +145,8 @@ def made_up_prose(paragraphs):
 
         def clause(nouns=nouns, verbs=verbs):
             link = rng.choice(["in", "by", "with", "from"])
-            return f"the {rng.choice(['', 'old ', 'cold '])}{rng.choice(nouns)} {rng.choice(verbs)} {link} the {rng.choice(nouns)}"
+            subject = rng.choice(["", "old ", "cold "]) + rng.choice(nouns)
+            return f"the {subject} {rng.choice(verbs)} {link} the {rng.choice(nouns)}"
 
         yield " ".join(", and ".join(clause() for _ in range(rng.randint(1, 2))).capitalize() + "." for _ in range(3))
 

@@ -49,7 +49,8 @@ def test_a_scheme_that_is_asked_for_is_held_to():
 
 
 def test_one_file_may_hold_both_scripts(cli):
-    text = "een hond\r\nde grond\r\n\r\nOn the tower\n\n白日依山尽，黄河入海流。欲穷千里目，更上一层楼。\n\nTitel\n\nde zee\nga mee\n"
+    chinese = "On the tower\n\n白日依山尽，黄河入海流。欲穷千里目，更上一层楼。"
+    text = f"een hond\r\nde grond\r\n\r\n{chinese}\n\nTitel\n\nde zee\nga mee\n"
     status, out, _ = cli("check", "--json", stdin=text)
     verdicts = [json.loads(line) for line in out.splitlines()]
     assert status == 0 and [v.get("scheme") or v["form"] for v in verdicts] == ["AA", "jueju5", "AA"]

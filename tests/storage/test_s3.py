@@ -19,9 +19,9 @@ def bucket(monkeypatch):
 
 def test_a_model_loads_from_s3_and_follows_changes(bucket, new_run, tmp_path):
     for seed in (1, 2):
-        manifest = new_run(f"seed={seed}").bundle().save(tmp_path / str(seed))
+        new_run(f"seed={seed}").bundle().save(tmp_path / str(seed))
         s3.upload(tmp_path / str(seed), "s3://poems/models/a")
-        assert mixpoet.load("s3://poems/models/a/").version == manifest.version
+        assert mixpoet.load("s3://poems/models/a/").version == mixpoet.load(tmp_path / str(seed)).version
 
 
 def test_prepare_reads_and_writes_s3(bucket, cli):
@@ -31,6 +31,14 @@ def test_prepare_reads_and_writes_s3(bucket, cli):
     assert cli(*arguments)[0] == 0
     assert json.loads((s3.fetch("s3://poems/corpus") / "corpus.json").read_bytes())["poems"] == 1
     assert "in use" in cli(*arguments)[2]
+
+
+def test_an_upload_that_broke_off_is_never_read_and_may_be_made_again(bucket, cli):
+    assert cli("models", "export", "nl", "s3://poems/nl")[0] == 0
+    assert "in use" in cli("models", "export", "nl", "s3://poems/nl")[2]
+    bucket.put_object(Bucket="poems", Key="nl/.unfinished", Body=b"")
+    assert "broke off" in cli("topics", "--model", "s3://poems/nl")[2]
+    assert cli("models", "export", "nl", "s3://poems/nl")[0] == cli("topics", "--model", "s3://poems/nl")[0] == 0
 
 
 @pytest.mark.parametrize(

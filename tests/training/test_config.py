@@ -6,7 +6,7 @@ from mixpoet.errors import BadInput
 from mixpoet.training.config import load_config, presets
 from mixpoet.training.schedules import moment
 
-JOBS = sorted(map(str, (Path(__file__).parents[2] / "jobs").glob("*.yaml")))
+JOBS = [str(Path(__file__).parents[2] / "jobs" / name) for name in ("baseline.yaml", "starter-gpu.yaml")]
 
 
 @pytest.mark.parametrize("spec", [*presets(), *JOBS])

@@ -14,10 +14,10 @@ from mixpoet.corpus.store import open_corpus
 from mixpoet.errors import BadInput, MixpoetError
 from mixpoet.poets.poet import Poet
 from mixpoet.training.batches import Batches
-from mixpoet.training.checkpoint import STATE_FILE, Shelf
 from mixpoet.training.config import load_config
 from mixpoet.training.loop import Run, fit
 from mixpoet.training.recipes import RECIPES
+from mixpoet.training.shelf import STATE_FILE, Shelf
 from mixpoet.training.validation import validate
 from mixpoet.training.verse import gather
 
@@ -108,13 +108,16 @@ def test_a_non_finite_loss_stops_the_run_with_its_step_and_term(new_run):
 
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(new_run, tmp_path):
     shelf = Shelf(tmp_path)
-    slots = [shelf.put(progress.checkpoint) for progress in fit(new_run(*SHORT)) if progress.checkpoint]
-    assert Shelf(tmp_path).latest().note.step == 8
-    (slots[1] / STATE_FILE).write_bytes(b"torn")
+    for checkpoint in filter(None, (progress.checkpoint for progress in fit(new_run(*SHORT)))):
+        shelf.put(checkpoint)
+    assert Shelf(tmp_path).latest.note.step == 8
+    for slot in ("b", "best"):
+        (tmp_path / slot / STATE_FILE).write_bytes(b"torn")
     shelf = Shelf(tmp_path)
-    older = shelf.latest()
+    older = shelf.latest
     assert older.note.step == 4
-    assert shelf.put(older) == slots[1]
+    shelf.put(older)
+    assert (tmp_path / "b" / STATE_FILE).read_bytes() == (tmp_path / "best" / STATE_FILE).read_bytes() == older.state
     with pytest.raises(BadInput, match=r"began with beta=1\.0, not 2\.0"):
         older.require_same_run(load_config("smoke", [*SHORT, "workers=2", "beta=2"]), older.note.data_hash)
 

@@ -6,7 +6,21 @@ import sys
 
 import click
 
-from mixpoet.cli import bench, check, demo, evaluate, generate, models, prepare, serve, topics, train, tune
+from mixpoet.cli import (
+    bench,
+    check,
+    demo,
+    doctor,
+    evaluate,
+    generate,
+    jobs,
+    models,
+    prepare,
+    serve,
+    topics,
+    train,
+    tune,
+)
 from mixpoet.errors import MixpoetError
 from mixpoet.privacy import stay_private
 
@@ -40,6 +54,8 @@ for command in (
     serve.serve,
     bench.bench,
     demo.demo,
+    jobs.jobs,
+    doctor.doctor,
 ):
     mixpoet.add_command(command)
 

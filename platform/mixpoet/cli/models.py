@@ -1,6 +1,8 @@
 """`mixpoet models` and `mixpoet ui`."""
 
+import shutil
 import webbrowser
+from pathlib import Path
 
 import click
 
@@ -20,6 +22,7 @@ def models() -> None:
     mixpoet models list
     mixpoet models promote models:/zh/3
     mixpoet models rollback zh
+    mixpoet models export models:/zh@champion s3://bucket/bundles/zh
     """
 
 
@@ -77,6 +80,27 @@ def rollback(name: str, alias: str) -> None:
     from mixpoet.tracking.registry import roll_back
 
     click.echo(f"models:/{name}@{alias} is {roll_back(name, alias)}")
+
+
+@models.command()
+@click.argument("reference")
+@click.argument("target")
+def export(reference: str, target: str) -> None:
+    """Copy a model's bundle to a new folder or s3://… prefix, from where it loads without MLflow."""
+    from mixpoet import files
+    from mixpoet.poets.manifest import read_manifest
+    from mixpoet.references import S3, model_folder
+    from mixpoet.storage import s3
+
+    read_manifest(folder := model_folder(reference))
+    if target.startswith(S3):
+        s3.require_unused(target)
+        s3.upload(folder, target)
+    else:
+        files.require_unused(Path(target), "target")
+        with files.staged(Path(target)) as fresh:
+            shutil.copytree(folder, fresh, dirs_exist_ok=True)
+    click.echo(target)
 
 
 @click.command()

@@ -48,8 +48,8 @@ def ray_session(cpus: int = 0) -> Iterator[None]:
             variables = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
             try:
                 ray.init(runtime_env={"env_vars": variables}, log_to_driver=False, logging_level=logging.ERROR)
-            except ConnectionError as error:
-                raise MixpoetError(f"cannot reach Ray at RAY_ADDRESS={os.environ['RAY_ADDRESS']}: {error}") from None
+            except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+                raise MixpoetError(f"cannot join Ray at RAY_ADDRESS={os.environ['RAY_ADDRESS']}: {error}") from None
         # Ray's own handler exits at once, which would skip the clean-up.
         stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         yield

@@ -4,10 +4,12 @@ Workers need neither MLflow nor a shared disk: the corpus reaches them through R
 progress and checkpoints come back through one actor beside the driver.
 """
 
+import logging
 import tempfile
 import threading
+import time
 import uuid
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +21,13 @@ import torch.distributed as dist
 from ray import train
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
+from ray.util.placement_group import placement_group_table
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from mixpoet.cluster.capacity import can_run, require_room
 from mixpoet.cluster.processes import cores
-from mixpoet.errors import BadInput, MixpoetError
+from mixpoet.cluster.relay import Relay
+from mixpoet.errors import MixpoetError
 from mixpoet.privacy import is_embedded
 from mixpoet.tracking.runs import system_metrics
 from mixpoet.training.checkpoint import Checkpoint
@@ -32,29 +37,6 @@ from mixpoet.training.material import Material
 
 _RESTARTS = 3
 _POLL_SECONDS, _PATIENCE_SECONDS = 0.2, 60
-
-
-class Relay:
-    def __init__(self, start: Checkpoint | None) -> None:
-        self._checkpoint, self._wanted = start, True
-        self._news: list[Progress | MixpoetError] = []
-
-    def checkpoint(self) -> Checkpoint | None:
-        return self._checkpoint
-
-    def send(self, news: Progress | MixpoetError) -> bool:
-        """Returns whether to go on."""
-        self._news.append(news)
-        if isinstance(news, Progress) and news.checkpoint:
-            self._checkpoint = news.checkpoint
-        return self._wanted
-
-    def collect(self) -> list[Progress | MixpoetError]:
-        news, self._news = self._news, []
-        return news
-
-    def call_off(self) -> None:
-        self._wanted = False
 
 
 def measured(progress: Progress) -> Progress:
@@ -108,28 +90,31 @@ def _work(job: dict[str, Any]) -> None:
 
 
 def uses_gpu(config: TrainConfig) -> bool:
-    gpus = ray.cluster_resources().get("GPU", 0)
-    use_gpu = config.device == "cuda" or (config.device == "auto" and gpus > 0)
-    if use_gpu and is_embedded() and gpus < config.workers:
-        raise BadInput(f"{config.workers} workers need a GPU each, and this machine has {gpus:g}", "workers")
-    return use_gpu
+    """`auto` takes GPUs if the cluster has one, or can start one."""
+    return config.device == "cuda" or (config.device == "auto" and can_run({"GPU": 1}, 1))
 
 
-def _trainer(config: TrainConfig, material: Material[Any], relay: Any, scratch: str) -> TorchTrainer:
-    use_gpu = uses_gpu(config)
+def worker_needs(config: TrainConfig) -> dict[str, float]:
+    """What each worker reserves. Raises if the cluster can never give that to all of them."""
+    need = {"CPU": 1.0 if is_embedded() else config.threads or 1, "GPU": int(uses_gpu(config))}
+    require_room(need, config.workers, "workers")
+    return need
+
+
+def _trainer(config: TrainConfig, need: dict[str, float], material: Any, relay: Any, scratch: str) -> TorchTrainer:
+    use_gpu = bool(need["GPU"])
     backend = "nccl" if use_gpu else "gloo"
     threads = config.threads or (max(1, cores() // config.workers) if is_embedded() else 1)
-    resources = {"CPU": 1 if is_embedded() else threads, "GPU": int(use_gpu)}
     return TorchTrainer(
         _work,
         train_loop_config={
             "config": config,
-            "material": ray.put(material),
+            "material": material,
             "relay": relay,
             "threads": threads,
         },
         torch_config=_OneMachineConfig(backend, folder=scratch) if is_embedded() else TorchConfig(backend),
-        scaling_config=train.ScalingConfig(num_workers=config.workers, use_gpu=use_gpu, resources_per_worker=resources),
+        scaling_config=train.ScalingConfig(num_workers=config.workers, use_gpu=use_gpu, resources_per_worker=need),
         # A name that Ray Train has seen before would silently resume that run.
         run_config=train.RunConfig(uuid.uuid4().hex, scratch, failure_config=train.FailureConfig(_RESTARTS)),
     )
@@ -138,26 +123,40 @@ def _trainer(config: TrainConfig, material: Material[Any], relay: Any, scratch: 
 def fit_on_workers(
     config: TrainConfig, material: Material[Any], start: Checkpoint | None = None
 ) -> Generator[Progress, None, None]:
-    """After a lost worker, Ray Train starts the group again and it goes on from the last checkpoint."""
+    """After a lost worker or node, the group starts again from the last checkpoint, while that gains ground."""
+    need, stored = worker_needs(config), ray.put(material)
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     relay: Any = ray.remote(Relay).options(num_cpus=0, scheduling_strategy=here).remote(start)
     with tempfile.TemporaryDirectory(prefix="mixpoet-", ignore_cleanup_errors=True) as scratch:
-        fitting = _in_background(_trainer(config, material, relay, scratch).fit)
-        try:
-            while True:
-                done, _ = wait([fitting], _POLL_SECONDS)
-                for news in ray.get(relay.collect.remote()):
-                    if isinstance(news, MixpoetError):
-                        raise news
-                    yield news
-                if done:
-                    break
-        except (GeneratorExit, MixpoetError):
-            relay.call_off.remote()
-            wait([fitting], _PATIENCE_SECONDS)
-            raise
-    if failure := fitting.exception():
-        raise MixpoetError(f"Ray Train gave up: {str(failure).strip().splitlines()[-1]}") from failure
+        while True:
+            fitting, has_gained = _in_background(_trainer(config, need, stored, relay, scratch).fit), False
+            try:
+                for progress in _news(relay, fitting, config.workers):
+                    has_gained |= progress.checkpoint is not None
+                    yield progress
+            except (GeneratorExit, MixpoetError):
+                relay.call_off.remote()
+                wait([fitting], _PATIENCE_SECONDS)
+                raise
+            if (failure := fitting.exception()) is None:
+                return
+            if not has_gained:
+                raise MixpoetError(f"Ray Train gave up: {str(failure).strip().splitlines()[-1]}") from failure
+
+
+def _news(relay: Any, fitting: Future[object], workers: int) -> Iterator[Progress]:
+    heard, is_over = time.monotonic(), False
+    while not is_over:
+        is_over = fitting.done()
+        for news in ray.get(relay.collect.remote(_POLL_SECONDS)):
+            if isinstance(news, MixpoetError):
+                raise news
+            yield news
+            heard = time.monotonic()
+        if time.monotonic() - heard > _PATIENCE_SECONDS:
+            heard = time.monotonic()
+            if any(group["state"] in ("PENDING", "RESCHEDULING") for group in placement_group_table().values()):
+                logging.getLogger(__name__).warning("Waiting for room for %d workers; see `ray status`.", workers)
 
 
 def _in_background(work: Callable[[], object]) -> Future[object]:

@@ -34,13 +34,13 @@ def serving(config: ServeConfig, host: str, port: int) -> Iterator[str]:
         if not words_of(text):
             raise BadInput(f"{text!r} has no word", "blocklist")
     with ray_session(cpus_for(config)):
-        import ray
         from ray import serve
 
+        from mixpoet.cluster.capacity import require_room
         from mixpoet.service.app import bind
 
-        if config.gpus and is_embedded() and not ray.cluster_resources().get("GPU"):
-            raise BadInput("this machine has no GPU", "gpus")
+        need = {"CPU": config.threads or 1, "GPU": config.gpus}
+        require_room(need, len(models) * config.min_replicas, "gpus" if config.gpus else "min_replicas")
         logging.getLogger("ray.serve").setLevel(logging.ERROR)
         serve.start(http_options={"host": host, "port": port}, logging_config={"enable_access_log": False})
         try:

@@ -1,6 +1,7 @@
 """Objects on S3 as local files. boto3 reads the usual AWS variables, `AWS_ENDPOINT_URL` among them."""
 
 import hashlib
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
@@ -14,6 +15,8 @@ from filelock import FileLock
 from mixpoet.errors import BadInput, MixpoetError
 from mixpoet.files import home, staged
 from mixpoet.privacy import stay_private
+
+_UNFINISHED = ".unfinished"
 
 
 @contextmanager
@@ -48,6 +51,8 @@ def fetch(uri: str) -> Path:
         objects = _objects(client, bucket, key)
         if not objects:
             raise BadInput(f"there is nothing at {uri}")
+        if f"{key}/{_UNFINISHED}" in objects:
+            raise BadInput(f"the upload to {uri} is under way, or broke off and must be made again")
         cache = home() / "cache" / "s3" / hashlib.sha256(repr((uri, objects)).encode()).hexdigest()[:16]
         cache.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(cache.with_suffix(".lock")):
@@ -62,14 +67,31 @@ def fetch(uri: str) -> Path:
     return cache / PurePosixPath(key).name
 
 
-def require_unused(uri: str) -> None:
+def exists(uri: str) -> bool:
     with _opened(uri) as (client, bucket, key):
-        if _objects(client, bucket, key):
-            raise BadInput(f"{uri} is in use; name a new prefix", "out")
+        objects = _objects(client, bucket, key)
+    return bool(objects) and f"{key}/{_UNFINISHED}" not in objects
+
+
+def probe(uri: str) -> None:
+    """Write, read and delete a small object under the prefix."""
+    with _opened(f"{uri.rstrip('/')}/.probe-{uuid.uuid4().hex}") as (client, bucket, key):
+        client.put_object(Bucket=bucket, Key=key, Body=b"mixpoet")
+        client.get_object(Bucket=bucket, Key=key)["Body"].read()
+        client.delete_object(Bucket=bucket, Key=key)
+
+
+def require_unused(uri: str) -> None:
+    """What an upload left when it broke off may be replaced."""
+    if exists(uri):
+        raise BadInput(f"{uri} is in use; name a new prefix", "out")
 
 
 def upload(folder: Path, uri: str) -> None:
-    """JSON goes last. It holds the checksums, so an upload that broke off is never taken for a whole one."""
+    """A mark stands beside the files until all are there, so that no reader takes a part for the whole."""
     with _opened(uri) as (client, bucket, key):
+        mark = {"Bucket": bucket, "Key": str(PurePosixPath(key, _UNFINISHED))}
+        client.put_object(**mark, Body=b"")
         for path in sorted(folder.iterdir(), key=lambda path: path.suffix == ".json"):
             client.upload_file(str(path), bucket, str(PurePosixPath(key, path.name)))
+        client.delete_object(**mark)

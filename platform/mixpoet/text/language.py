@@ -6,11 +6,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Literal
 
-import yaml
 from pydantic import AfterValidator
 
 from mixpoet.errors import BadInput
 from mixpoet.text.schema import Schema
+from mixpoet.text.specs import parse_yaml
 
 _FOLDER = Path(str(files(__package__) / "languages"))
 
@@ -93,10 +93,7 @@ def read_language(name: str) -> Language:
     path = _FOLDER / f"{name.lower()}.yaml" if name.lower() in languages() else Path(name)
     if not path.is_file():
         raise BadInput(f"{name!r} is neither a YAML file nor one of zh, {', '.join(languages())}", "language")
-    try:
-        return Language.parse(yaml.safe_load(path.read_bytes()))
-    except yaml.YAMLError as error:
-        raise BadInput(f"{path} is not valid YAML: {' '.join(str(error).split())}", "language") from None
+    return Language.parse(parse_yaml(path.read_bytes(), str(path), "language"))
 
 
 def any_of(patterns: Iterable[str]) -> re.Pattern[str]:

@@ -39,7 +39,6 @@ class Request(Schema):
             "examples": [
                 {"keyword": "春风", "mix": {"experience": "military"}, "seed": 7},
                 {"form": "jueju5", "acrostic": "春夏秋冬", "rhyme": "东", "avoid": ["死"]},
-                {"model": "nl", "keyword": "zee", "scheme": "ABAB"},
             ]
         }
     )

@@ -1,6 +1,7 @@
 """The connection to MLflow: `MLFLOW_TRACKING_URI`, or else `mlflow.db` in mixpoet's home."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -33,14 +34,28 @@ def connected() -> Iterator["MlflowClient"]:
     stay_private()
     # MLflow's own default retries for four minutes before it says that a server is down.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1")
+    from boto3.exceptions import Boto3Error
+    from botocore.exceptions import BotoCoreError, ClientError
     from mlflow.exceptions import MlflowException
+    from requests import RequestException
 
     try:
         yield _open(tracking_uri())[0]
     except MlflowException as error:
         if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
             raise BadInput(f"MLflow: {error.message}", code="not_found") from None
-        raise MixpoetError(f"MLflow failed: {error.message[:300]}", code="tracking") from None
+        if "disk is full" in error.message:
+            raise MixpoetError("the disk of MLflow's database is full; make room, then --resume", code="disk") from None
+        code = "refused" if error.error_code in ("PERMISSION_DENIED", "UNAUTHENTICATED") else "tracking"
+        raise MixpoetError(f"MLflow failed: {error.message[:300]}", code=code) from None
+    except (RequestException, Boto3Error, BotoCoreError, ClientError) as error:
+        code = (
+            "refused"
+            if re.search("AccessDenied|NoSuchBucket|InvalidAccessKeyId|credentials", str(error))
+            else "tracking"
+        )
+        raise MixpoetError(f"MLflow's artifact store failed: {str(error)[:300]}", code=code) from None
 
 
 def experiment_id() -> str:

@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from mixpoet.errors import BadInput, MixpoetError
 from mixpoet.files import home, staged
-from mixpoet.poets.manifest import read_manifest
+from mixpoet.poets.manifest import Manifest, read_manifest
 from mixpoet.tracking.client import connected, tracking_uri
 from mixpoet.tracking.runs import TrackedRun
 
@@ -33,6 +33,10 @@ def register(run: TrackedRun, bundle: Path, name: str) -> str:
     with connected() as client, tempfile.TemporaryDirectory() as scratch:
         from mlflow.exceptions import MlflowException
 
+        # A call that was cut off may have got through.
+        for found in client.search_model_versions(f"run_id = '{run.id}'"):
+            if found.tags.get("bundle_version") == manifest.version and found.name == name:
+                return f"models:/{name}/{found.version}"
         _save_pyfunc(bundle, Path(scratch, "model"))
         run.log_folder(Path(scratch, "model"), "model")
         try:
@@ -71,7 +75,9 @@ def _save_pyfunc(bundle: Path, folder: Path) -> None:
         python_model=str(Path(__file__).with_name("pyfunc_model.py")),
         artifacts={"bundle": str(bundle)},
         signature=signature,
-        input_example=pd.DataFrame([{"keyword": "", "seed": 1}]),
+        input_example=pd.DataFrame(
+            [{"keyword": "春风" if isinstance(read_manifest(bundle), Manifest) else "", "seed": 1}]
+        ),
         pip_requirements=[f"{name}=={installed(name).partition('+')[0]}" for name in _REQUIREMENTS],
     )
 

@@ -4,16 +4,19 @@ import re
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import psutil
 
-from mixpoet.errors import BadInput
-from mixpoet.tracking.client import connected, experiment_id
+from mixpoet.errors import BadInput, MixpoetError
+from mixpoet.tracking.client import connected, experiment_id, tracking_uri
+from mixpoet.tracking.outbox import patiently
 
 KIND = "mixpoet.kind"
 PARENT = "mlflow.parentRunId"
@@ -61,21 +64,18 @@ class TrackedRun:
         """Mark the run as running, and afterwards by how the block ended."""
         with connected() as client:
             client.update_run(self.id, "RUNNING")
-            status = "FAILED"
-            try:
-                yield
-                status = "FINISHED"
-            except KeyboardInterrupt:
-                status = "KILLED"
-                raise
-            except Exception as error:
-                client.set_tag(self.id, "error", str(error)[:1000])
-                raise
-            finally:
-                self.end(status)
+        try:
+            yield
+        except BaseException as error:
+            with suppress(MixpoetError):  # that MLflow is away too must not hide the cause
+                self.end("FAILED", {"error": str(error)[:1000]}) if isinstance(error, Exception) else self.end("KILLED")
+            raise
+        patiently(lambda: self.end("FINISHED"))
 
-    def end(self, status: str) -> None:
+    def end(self, status: str, tags: Mapping[str, str] | None = None) -> None:
         with connected() as client:
+            for name, value in (tags or {}).items():
+                client.set_tag(self.id, name, value)
             client.set_terminated(self.id, status)
 
     def log_params(self, params: Mapping[str, Any]) -> None:
@@ -84,11 +84,11 @@ class TrackedRun:
 
             client.log_batch(self.id, params=[Param(key, str(value)) for key, value in params.items()])
 
-    def log_metrics(self, metrics: Mapping[str, float], step: int = 0) -> None:
+    def log_metrics(self, metrics: Mapping[str, float], step: int = 0, when: float | None = None) -> None:
         with connected() as client:
             from mlflow.entities import Metric
 
-            now = int(1000 * time.time())
+            now = int(1000 * (when or time.time()))
             client.log_batch(
                 self.id, [Metric(_NOT_IN_A_NAME.sub(" ", key), value, now, step) for key, value in metrics.items()]
             )
@@ -119,6 +119,26 @@ class TrackedRun:
             if any(artifact.path == name for artifact in client.list_artifacts(self.id)):
                 client.download_artifacts(self.id, name, str(folder))
         return folder / name
+
+    def working_folder(self, name: str, scratch: Path) -> tuple[Path, Callable[[Sequence[Path]], None] | None]:
+        """The artifact folder `name` on this machine; and if that is a copy, a function that sends files back.
+
+        Artifacts on S3 are sent straight there, so that works while the tracking server is away.
+        """
+        with connected() as client:
+            from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+            uri = client.get_run(self.id).info.artifact_uri
+            if urlsplit(uri).scheme == "file" and not tracking_uri().startswith("http"):
+                return Path(url2pathname(urlsplit(uri).path), name), None
+            repository = get_artifact_repository(uri, tracking_uri())
+
+        def send(paths: Sequence[Path]) -> None:
+            with connected():
+                for path in paths:
+                    repository.log_artifact(str(path), path.parent.relative_to(scratch).as_posix())
+
+        return self.download(name, scratch), send
 
 
 def system_metrics() -> dict[str, float]:

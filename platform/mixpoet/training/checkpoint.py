@@ -1,10 +1,7 @@
 """A checkpoint: weights, optimisers and the step. Schedules, data and random numbers all follow from the step."""
 
 import hashlib
-import logging
-import shutil
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import torch
@@ -12,15 +9,20 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from mixpoet.errors import BadInput
-from mixpoet.files import staged
 from mixpoet.text.schema import Schema
 from mixpoet.training.config import TrainConfig, flattened
 from mixpoet.training.optimiser import Optimiser
 
-STATE_FILE = "state.safetensors"
-NOTE_FILE = "checkpoint.json"
-_SLOTS = ("a", "b")
-_FREE_ON_RESUME = {"workers", "device", "threads", "log_every", "checkpoint_every", "corpus", "init"}
+_FREE_ON_RESUME = {"workers", "device", "threads", "log_every", "checkpoint_every", "corpus", "init", "result"}
+
+
+class Entry(Schema):
+    """What a run logs at one step."""
+
+    step: int
+    time: float
+    metrics: dict[str, float]
+    poems: dict[str, str]
 
 
 class Note(Schema):
@@ -30,6 +32,8 @@ class Note(Schema):
     data_hash: str
     metrics: dict[str, float]
     checksum: str = ""
+    unsent: list[Entry] = []
+    """What had not reached the run's log when the checkpoint was stored."""
 
 
 @dataclass(frozen=True)
@@ -82,43 +86,3 @@ def take_checkpoint(optimiser: Optimiser, note: Note) -> Checkpoint:
             tensors |= {f"{name}/{index}/{key}": value for key, value in moments.items()}
     state = save({name: value.detach().cpu().contiguous() for name, value in tensors.items()})
     return Checkpoint(note.model_copy(update={"checksum": hashlib.sha256(state).hexdigest()}), state)
-
-
-class Shelf:
-    """A folder with two slots that take turns, so that one whole checkpoint outlasts any failed write."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._next = 0
-
-    def put(self, checkpoint: Checkpoint) -> Path:
-        slot = self.folder / _SLOTS[self._next]
-        with staged(slot) as fresh:
-            (fresh / STATE_FILE).write_bytes(checkpoint.state)
-            (fresh / NOTE_FILE).write_text(checkpoint.note.model_dump_json(indent=2), "utf-8")
-            shutil.rmtree(slot, ignore_errors=True)
-        self._next = 1 - self._next
-        return slot
-
-    def latest(self) -> Checkpoint | None:
-        """The newest whole checkpoint. The next `put` leaves it alone."""
-        slots = [index for index, name in enumerate(_SLOTS) if (self.folder / name).exists()]
-        whole = {index: found for index in slots if (found := _read(self.folder / _SLOTS[index]))}
-        if slots and not whole:
-            raise BadInput(f"every checkpoint in {self.folder} is damaged", "resume", "broken_checkpoint")
-        if not whole:
-            return None
-        newest = max(whole, key=lambda index: whole[index].note.step)
-        self._next = 1 - newest
-        return whole[newest]
-
-
-def _read(folder: Path) -> Checkpoint | None:
-    try:
-        checkpoint = Checkpoint(Note.parse((folder / NOTE_FILE).read_bytes()), (folder / STATE_FILE).read_bytes())
-        if hashlib.sha256(checkpoint.state).hexdigest() != checkpoint.note.checksum:
-            raise BadInput("its checksum differs")
-    except (OSError, BadInput) as error:
-        logging.getLogger(__name__).warning("Skipping the damaged checkpoint in %s: %s", folder, error)
-        return None
-    return checkpoint

@@ -13,6 +13,7 @@ from mixpoet.errors import BadInput
 from mixpoet.models.config import Factors, ModelConfig, ProseConfig
 from mixpoet.text.messages import FormName
 from mixpoet.text.schema import Schema
+from mixpoet.text.specs import parse_yaml
 
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 _VERSE_KEYS = {"forms", "max_poems", "model", "decoding", "alpha", "beta", "bow", "free_nats", "kl_annealing"}
@@ -77,6 +78,8 @@ class TrainConfig(Schema):
     log_every: int = Field(50, ge=1)
     checkpoint_every: int = Field(1000, ge=1)
     """Also when the model is validated and writes sample poems."""
+    result: Literal["last", "best"] = "last"
+    """Which checkpoint becomes the model. The best has the lowest `valid/prior_nll`."""
     validation_poems: int = Field(2048, ge=1)
 
     @model_validator(mode="after")
@@ -136,13 +139,6 @@ def read_spec(spec: str, folder: Path | None = None, ancestors: tuple[Path, ...]
         raise BadInput(f"{path} must hold `key: value` lines", "spec")
     base = keys.pop("preset", None)
     return merged(read_spec(str(base), folder, (*ancestors, path.resolve())), keys) if base else keys
-
-
-def parse_yaml(text: str | bytes, origin: str) -> Any:
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise BadInput(f"{origin} is not valid YAML: {' '.join(str(error).split())}", "spec") from None
 
 
 def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

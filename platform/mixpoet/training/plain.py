@@ -8,11 +8,13 @@ from typing import Any
 import torch
 
 from mixpoet.errors import BadInput
+from mixpoet.files import write_whole
 from mixpoet.models.kernels import pick_device
-from mixpoet.training.checkpoint import Checkpoint, Shelf
+from mixpoet.training.checkpoint import Checkpoint
 from mixpoet.training.config import TrainConfig
 from mixpoet.training.loop import Progress, Run, fit
 from mixpoet.training.material import Material
+from mixpoet.training.shelf import Shelf
 
 SPEC_FILE = "spec.yaml"
 
@@ -33,11 +35,10 @@ def fit_here(
 def train_into(folder: Path, config: TrainConfig, material: Material[Any]) -> Iterator[Progress]:
     """Continue from the checkpoints in `folder`, if it has any, and leave `folder/bundle`."""
     shelf = Shelf(folder / "checkpoints")
-    if last := shelf.latest():
-        last.require_same_run(config, material.data_hash)
-    steps = fit_here(config, material, last)
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / SPEC_FILE).write_text(config.as_yaml(), "utf-8")
+    if shelf.latest:
+        shelf.latest.require_same_run(config, material.data_hash)
+    steps = fit_here(config, material, shelf.latest)
+    write_whole(folder / SPEC_FILE, config.as_yaml().encode())
     for progress in steps:
         with (folder / "metrics.jsonl").open("a", encoding="utf-8") as log:
             print(
@@ -45,7 +46,6 @@ def train_into(folder: Path, config: TrainConfig, material: Material[Any]) -> It
                 file=log,
             )
         if progress.checkpoint:
-            shelf.put(last := progress.checkpoint)
+            shelf.put(progress.checkpoint)
         yield progress
-    if last:
-        material.bundle_from(last).save(folder / "bundle", config.storage)
+    material.bundle_from(shelf.result(config.result)).save(folder / "bundle", config.storage)
