@@ -17,7 +17,7 @@ EXPECTED = [("白日依山尽", {"mood": "glad"}), ("红豆生南国", {"mood": 
 
 def read(path, factors=("mood",), **options):
     records, _ = read_own([path], factors, **options)
-    return [(verse.lines[0], verse.record.labels) for verse in clean(records, [])]
+    return [(poem.text.split("|")[0], poem.labels) for poem in clean(records)[0]]
 
 
 @pytest.mark.parametrize(
@@ -68,8 +68,8 @@ def test_cqcf_labels(tmp_path):
 
 def test_an_unreadable_row_is_listed_by_its_line(tmp_path):
     (tmp_path / "a.jsonl").write_text(f"{json.dumps(ROWS[0])}\n\n{{broken\n")
-    dropped = []
-    assert len(list(clean(read_own([tmp_path / "a.jsonl"])[0], dropped))) == 1
+    kept, dropped = clean(read_own([tmp_path / "a.jsonl"])[0])
+    assert len(kept) == 1
     assert [(row.origin, row.reason) for row in dropped] == [("a.jsonl:3", "not valid JSON")]
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from mixpoet.corpus import labels, store
 from mixpoet.corpus.cleaning import clean
-from mixpoet.corpus.keywords import extract_keywords
+from mixpoet.corpus.keywords import KeywordFinder
 from mixpoet.corpus.prepare import prepare
 from mixpoet.corpus.records import Record
 from mixpoet.corpus.splits import assign_splits
@@ -26,15 +26,14 @@ EIGHT = "国破山河在，城春草木深。感时花溅泪，恨别鸟惊心�
     ],
 )
 def test_each_drop_has_its_reason(text, reason):
-    dropped = []
-    kept = list(clean([Record("first", POEM), Record("second", text)], dropped))
-    assert [verse.lines[1] for verse in kept] == ["黄河入海流"]
+    kept, dropped = clean([Record("first", POEM), Record("second", text)])
+    assert [poem.text.split("|")[1] for poem in kept] == ["黄河入海流"]
     assert [(row.origin, row.reason[: len(reason)]) for row in dropped] == [("second", reason)]
 
 
 def test_notes_go_and_supplied_characters_stay():
-    (verse,) = clean([Record("", "白日依山盡（一作「落（？）」），黃[河]入海流。欲窮千里目，更上一層樓。〖1〗")], [])
-    assert verse.lines == ["白日依山尽", "黄河入海流", "欲穷千里目", "更上一层楼"]
+    (poem,), _ = clean([Record("", "白日依山盡（一作「落（？）」），黃[河]入海流。欲窮千里目，更上一層樓。〖1〗")])
+    assert poem.text.split("|") == ["白日依山尽", "黄河入海流", "欲穷千里目", "更上一层楼"]
 
 
 def test_splits_share_no_line(corpus):
@@ -44,7 +43,7 @@ def test_splits_share_no_line(corpus):
 
 
 def test_poems_linked_by_a_line_share_a_split():
-    poems = [[f"own {number}", f"shared {number // 3}"] for number in range(600)]
+    poems = [f"own {number}|shared {number // 3}" for number in range(600)]
     splits = assign_splits(poems)
     assert set(splits) == {"train", "valid", "test"}
     assert all(len(set(splits[start : start + 3])) == 1 for start in range(0, 600, 3))
@@ -59,7 +58,8 @@ def test_keywords_are_words_of_their_poem(corpus):
 def test_textrank_prefers_the_words_of_the_scene():
     war, farm = ["沙场", "烽火", "铁骑", "弓刀"], ["桑麻", "鸡犬", "茅屋", "稻花"]
     poems = [[f"{word}之乎也" for word in words] for words in (war, farm) for _ in range(200)]
-    (*_, stray) = extract_keywords([*poems, [f"{word}之乎也" for word in ["桑麻", *war[:3]]]])
+    poems.append([f"{word}之乎也" for word in ["桑麻", *war[:3]]])
+    (stray,) = KeywordFinder(lambda: [poems[:150], poems[150:]])(poems[-1:])
     assert stray[-1] == "桑麻"
 
 

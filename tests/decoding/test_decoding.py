@@ -50,7 +50,6 @@ def test_blockwise_top_is_topk(seed, blocks, count):
 
 def test_the_line_filter_misses_nothing_and_turns_few_away():
     lines = torch.randint(6000, (2, 300_000, 7), generator=torch.Generator().manual_seed(0))
-    copies = LineFilter.empty(300_000)
-    copies.add(lines[0])
+    copies = LineFilter.of([lines[0]])
     assert copies.holds(lines[0]).all()
     assert copies.holds(lines[1]).float().mean() < 0.09

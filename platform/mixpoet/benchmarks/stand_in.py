@@ -29,6 +29,7 @@ def stand_in(config: TrainConfig, shipped: Bundle, poems: int = 8192) -> VerseMa
         np.where(random.random(labels.shape) < 0.2, labels, -1).astype(np.int16),
         genre=np.zeros(poems, dtype=np.int8),
         kind=np.zeros(poems, dtype=np.int8),
+        is_background=np.zeros(poems, dtype=bool),
     )
     tables = count_tables([group], classes, vocabulary.size, shipped.tables.lines)
     manifest = shipped.manifest.model_copy(update={"characters": vocabulary.characters, "factors": factors})

@@ -66,7 +66,7 @@ def evaluate(
     mixpoet evaluate zh --keywords 300 --mixture-keywords 30      a quick look
     mixpoet evaluate nl --pronunciations wikipron_nld.tsv.gz
     """
-    from mixpoet.cluster.inputs import corpus_at, panel_for
+    from mixpoet.cluster.inputs import background_of, corpus_at, panel_for
     from mixpoet.decoding.config import DecodingConfig
     from mixpoet.evaluation import report as reports
     from mixpoet.evaluation.panel import Protocol
@@ -92,7 +92,11 @@ def evaluate(
         fields = {"seed": protocol.seed, "adventure": protocol.adventure, "method": method}
         report = _of_prose(prose, corpus, protocol.split, pronunciations, poems, fields)
     else:
-        panel = panel_for(corpus_at(corpus), protocol, scorer, device, labelled)
+        manifests = [bundle.manifest for bundle in verse.values()]
+        factors = [name for manifest in manifests for name in manifest.factors]
+        panel = panel_for(corpus_at(corpus, background_of(manifests)), protocol, scorer, device, labelled, factors)
+        for name in {*factors}.difference(*panel.judges.values()):
+            say(f"No judge knows {name}: give the model's own corpus with --corpus, or poems with --labelled")
         decoding = DecodingConfig() if plain_search else None
         report = reports.evaluate(((n, Poet(b, n, pick_device(device), decoding)) for n, b in verse.items()), panel)
     tables = prose_table(report) if prose else reports.tables(report)

@@ -21,11 +21,12 @@ if TYPE_CHECKING:
 def train(arguments: tuple[str, ...], resume: str | None, plain: Path | None, as_json: bool) -> None:
     """Train a model on Ray Train, track it in MLflow and register it.
 
-    Presets: smoke, paper, starter, demo and scorer for Chinese verse; nl and nl-smoke for prose.
+    Presets: smoke, paper, starter, finetune, demo and scorer for Chinese verse; nl and nl-smoke for prose.
 
     \b
     mixpoet train smoke
     mixpoet train paper recipe=ig beta=0.5 workers=2
+    mixpoet train finetune corpus=corpora/moods name=moods
     mixpoet train jobs/starter-gpu.yaml
     mixpoet train --resume 5f0c2a…
     """

@@ -1,6 +1,6 @@
 """Evaluate a candidate for an alias, and the alias's holder, on the validation split."""
 
-from mixpoet.cluster.inputs import corpus_at, panel_for, prose_at
+from mixpoet.cluster.inputs import background_of, corpus_at, panel_for, prose_at
 from mixpoet.evaluation.gates import Gate, gates_against, own_gates
 from mixpoet.evaluation.grading import Grader
 from mixpoet.evaluation.metrics import Examiner
@@ -20,7 +20,9 @@ def run_gates(candidate: str, holder: str | None, corpus: str | None, keywords: 
     protocol = Protocol.parse({"split": "valid", "keywords": keywords, "mixture_keywords": keywords // 5})
     poet, held = load(candidate, device), load(holder, device) if holder else None
     if isinstance(poet, Poet):
-        grade = Grader(Examiner(panel_for(corpus_at(corpus), protocol, device=device)), keywords)
+        grade = Grader(
+            Examiner(panel_for(corpus_at(corpus, background_of([poet.manifest])), protocol, device=device)), keywords
+        )
     else:
         grade = Grader(ProseExaminer(prose_at(corpus, poet.manifest.language.name), "valid"), keywords)
     row = grade(poet)

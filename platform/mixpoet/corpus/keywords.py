@@ -6,7 +6,7 @@ characters keep company across the corpus, so the words that rank first are thos
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,27 +22,43 @@ _CHUNK = 4096
 _FUNCTION_WORDS = "不何无有未莫非是为之其所以而于与且亦也矣乎哉焉者此彼谁我吾尔汝自相已犹更复又即却便只但皆须应可能得如似若欲将曾岂安那底休在到被尚虽纵忽正最共从向个些么了着著"  # noqa: E501
 
 Ids = NDArray[np.int64]
+Lines = Sequence[str]
 
 
-def extract_keywords(poems: Sequence[Sequence[str]]) -> list[list[str]]:
-    """Up to four words a poem, the most central first."""
-    vocabulary = Vocabulary.build(map("".join, poems), limit=6144, min_count=1)
-    by_shape = defaultdict(list)
-    for number, lines in enumerate(poems):
-        by_shape[len(lines), len(lines[0])].append(number)
-    tokens = [
-        vocabulary.encode("".join("".join(poems[number]) for number in numbers)).reshape(-1, *shape)
-        for shape, numbers in by_shape.items()
-    ]
-    wordhood, company = _wordhood(tokens, vocabulary), _company(tokens, vocabulary.size)
-    keywords: list[list[str]] = [[] for _ in poems]
-    for numbers, group in zip(by_shape.values(), tokens, strict=True):
-        for start in range(0, len(group), _CHUNK):
-            ranked = _rank(_pairs(group[start : start + _CHUNK], vocabulary.size), wordhood, company)
-            for number, pairs in zip(numbers[start : start + _CHUNK], ranked.tolist(), strict=True):
-                words = ("".join(map(vocabulary.character, divmod(p, vocabulary.size))) for p in pairs if p)
-                keywords[number] = list(dict.fromkeys(words))
-    return keywords
+class KeywordFinder:
+    def __init__(self, parts: Callable[[], Iterable[Sequence[Lines]]]) -> None:
+        """`parts` gives the corpus's poems, some at a time, as often as it is called."""
+        self.vocabulary = Vocabulary.build(
+            ("".join(lines) for part in parts() for lines in part), limit=6144, min_count=1
+        )
+        size = self.vocabulary.size
+        pairs, together = np.zeros(size * size, dtype=np.int32), np.zeros((size, size), dtype=np.float32)
+        for _, group in (own for part in parts() for own in self._by_shape(part)):
+            found, counts = np.unique(_pairs(group, size), return_counts=True)
+            pairs[found] += counts
+            starts = np.arange(len(group) + 1) * group[0].size
+            bags = csr_array((np.ones(group.size, np.float32), group.ravel(), starts), shape=(len(group), size))
+            together += (bags.T @ bags).toarray()
+        self._wordhood, self._company = _wordhood(pairs, self.vocabulary), _company(together)
+
+    def _by_shape(self, poems: Sequence[Lines]) -> Iterator[tuple[list[int], Ids]]:
+        by_shape = defaultdict(list)
+        for number, lines in enumerate(poems):
+            by_shape[len(lines), len(lines[0])].append(number)
+        for shape, numbers in by_shape.items():
+            yield numbers, self.vocabulary.encode("".join("".join(poems[n]) for n in numbers)).reshape(-1, *shape)
+
+    def __call__(self, poems: Sequence[Lines]) -> list[list[str]]:
+        """Up to four words a poem, the most central first."""
+        size, character, keywords = self.vocabulary.size, self.vocabulary.character, [list[str]() for _ in poems]
+        for numbers, group in self._by_shape(poems):
+            for start in range(0, len(group), _CHUNK):
+                ranked = _rank(_pairs(group[start : start + _CHUNK], size), self._wordhood, self._company)
+                for number, pairs in zip(numbers[start : start + _CHUNK], ranked.tolist(), strict=True):
+                    keywords[number] = list(
+                        dict.fromkeys(character(p // size) + character(p % size) for p in pairs if p)
+                    )
+        return keywords
 
 
 def _pairs(tokens: Ids, size: int) -> Ids:
@@ -52,10 +68,10 @@ def _pairs(tokens: Ids, size: int) -> Ids:
     return tokens[..., starts] * size + tokens[..., starts + 1]
 
 
-def _wordhood(tokens: list[Ids], vocabulary: Vocabulary) -> NDArray[np.float32]:
+def _wordhood(by_pair: NDArray[np.int32], vocabulary: Vocabulary) -> NDArray[np.float32]:
     """For each pair id: its log count if it is a word, else 0."""
     size = vocabulary.size
-    pairs, counts = np.unique(np.concatenate([_pairs(t, size).ravel() for t in tokens]), return_counts=True)
+    counts = by_pair[pairs := np.flatnonzero(by_pair)].astype(np.int64)
     first, second = np.divmod(pairs, size)
     expected = np.bincount(first, counts)[first] * np.bincount(second, counts)[second] / counts.sum()
     content = np.arange(size) >= SPECIALS
@@ -67,13 +83,8 @@ def _wordhood(tokens: list[Ids], vocabulary: Vocabulary) -> NDArray[np.float32]:
     return wordhood
 
 
-def _company(tokens: list[Ids], size: int) -> NDArray[np.float32]:
+def _company(together: NDArray[np.float32]) -> NDArray[np.float32]:
     """[characters, characters] positive pointwise mutual information of sharing a poem."""
-    together = np.zeros((size, size), dtype=np.float32)
-    for group in tokens:
-        starts = np.arange(len(group) + 1) * group[0].size
-        bags = csr_array((np.ones(group.size, np.float32), group.ravel(), starts), shape=(len(group), size))
-        together += (bags.T @ bags).toarray()
     np.fill_diagonal(together, 0)
     totals = together.sum(0)
     expected = np.outer(totals, totals / max(totals.sum(), 1))

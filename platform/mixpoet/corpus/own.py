@@ -2,7 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
+
+from tqdm import tqdm
 
 from mixpoet.corpus import store
 from mixpoet.corpus.labels import FACTORS
@@ -22,7 +25,7 @@ def read_records(
     columns, records, seen = (key_of(column),) if column else POEM_COLUMNS, [], set[str]()
     for path in paths:
         own = set[str]()
-        for number, row in read_rows(path, columns, encoding):
+        for number, row in tqdm(read_rows(path, columns, encoding), desc=path.name, unit="row", leave=False, delay=1):
             origin = f"{path.name}:{number}"
             own.update(() if isinstance(row, str) else row)
             records.append(
@@ -54,10 +57,15 @@ def read_own(
 
 def _record(origin: str, row: Row, columns: Sequence[str], factors: Sequence[str]) -> Record:
     text = next((text for name in columns if (text := cell_text(row.get(name)))), "")
-    labels = {name: key_of(normalise(value)) for name in factors if (value := cell_text(row.get(name)))}
+    labels = {name: _class_name(value) for name in factors if (value := cell_text(row.get(name)))}
     if "label" not in factors:
         labels = _cqcf_labels(cell_text(row.get("label"))) | labels
     return Record(origin, text, cell_text(row.get("title")), cell_text(row.get("author")), labels=labels)
+
+
+@lru_cache(1024)
+def _class_name(cell: str) -> str:
+    return key_of(normalise(cell))
 
 
 def _cqcf_labels(label: str) -> dict[str, str]:

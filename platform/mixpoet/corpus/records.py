@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tqdm import tqdm
-
 from mixpoet.corpus.download import AUTHORS_FILE, POEM_FILES
 from mixpoet.text.normalise import normalise
 
@@ -27,11 +25,11 @@ class Record:
     dynasty: str = ""
     labels: dict[str, str] = field(default_factory=dict)
     flaw: str = ""
-    """Why the row could not be read, if it could not."""
+    """Why the row cannot be used, if it cannot."""
 
 
 def read_default(folder: Path) -> Iterator[Record]:
-    for name in tqdm(POEM_FILES, desc="Reading", unit="file", leave=False):
+    for name in POEM_FILES:
         dynasty = name.split(".")[1]
         for row, poem in enumerate(json.loads((folder / name).read_bytes()), 1):
             yield Record(f"{name}:{row}", "".join(poem["paragraphs"]), poem["title"], poem["author"], dynasty)

@@ -1,5 +1,6 @@
 """A prepared corpus on disk: `poems.parquet`, `dropped.parquet` and the report `corpus.json`."""
 
+import hashlib
 import json
 import shutil
 from collections import Counter
@@ -21,6 +22,9 @@ from mixpoet.text.schema import Schema
 POEMS_FILE = "poems.parquet"
 DROPPED_FILE = "dropped.parquet"
 REPORT_FILE = "corpus.json"
+DEFAULT = "default"
+BACKGROUND = "is background"
+"""A column of a joined corpus. No factor can have this name."""
 _OWN_FILES = {POEMS_FILE, DROPPED_FILE, REPORT_FILE, "sentences.parquet", "words.parquet"}
 _Report = TypeVar("_Report", bound=Schema)
 
@@ -59,7 +63,7 @@ class Report(Schema):
 
 
 def default_folder(language: str = "zh") -> Path:
-    return home() / "corpora" / ("default" if language == "zh" else f"default-{language}")
+    return home() / "corpora" / (DEFAULT if language == "zh" else f"default-{language}")
 
 
 def tally(values: Iterable[str]) -> dict[str, int]:
@@ -116,6 +120,24 @@ class Corpus:
     def rows(self, split: str, kinds: Sequence[str] = KINDS, forms: Sequence[str] | None = None) -> pa.Table:
         wanted = (pc.field("split") == split) & pc.field("kind").isin(kinds)
         return self.table.filter(wanted & pc.field("form").isin(forms) if forms else wanted)
+
+    def joined(self, background: "Corpus") -> "Corpus":
+        """With the factors of both. Where one lacks a factor, its poems are unlabelled."""
+        own, other = self.report, background.report
+        parts = [
+            c.table.append_column(BACKGROUND, pa.repeat(c is background, len(c.table))) for c in (self, background)
+        ]
+        both = {
+            "factors": joined_factors(other.factors, own.factors),
+            "data_hash": hashlib.sha256(f"{own.data_hash} {other.data_hash}".encode()).hexdigest(),
+            "licence": f"{own.licence}; {other.licence}",
+        }
+        return Corpus(own.model_copy(update=both), pa.concat_tables(parts, promote_options="default"))
+
+
+def joined_factors(old: dict[str, list[str]], new: dict[str, list[str]]) -> dict[str, list[str]]:
+    """The old factors and classes keep their places."""
+    return {name: list(dict.fromkeys([*old.get(name, ()), *new.get(name, ())])) for name in old | new}
 
 
 def open_corpus(folder: Path) -> Corpus:

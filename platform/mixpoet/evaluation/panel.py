@@ -66,8 +66,8 @@ def fit_judges(poems: Sequence[Sequence[str]], labels: Mapping[str, Sequence[str
 
 def outside_judges(paths: Sequence[Path], factors: Collection[str]) -> dict[str, Judge]:
     """Judges from labelled poems that the model has never seen the labels of, such as CQCF's sample."""
-    verses = list(clean(read_records(paths, list(factors))[0], []))
-    judges = fit_judges([v.lines for v in verses], {f: [v.record.labels.get(f) for v in verses] for f in factors})
+    poems, _ = clean(read_records(paths, list(factors))[0])
+    judges = fit_judges(_lines([poem.text for poem in poems]), {f: [p.labels.get(f) for p in poems] for f in factors})
     if not judges:
         raise BadInput(f"these poems have no two classes of {' or '.join(factors)}", "labelled")
     return judges

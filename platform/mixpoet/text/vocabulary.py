@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -31,7 +32,9 @@ class Vocabulary:
     @classmethod
     def build(cls, texts: Iterable[str], limit: int, min_count: int) -> Self:
         """Keep the commonest characters of the basic CJK block, which every Chinese font can show."""
-        counts = np.bincount(code_points("".join(texts)), minlength=0xA000)[0x4E00:0xA000]
+        counts, texts = np.zeros(0xA000 - 0x4E00, dtype=np.int64), iter(texts)
+        while part := list(islice(texts, 100_000)):
+            counts += np.bincount(code_points("".join(part)), minlength=0xA000)[0x4E00:0xA000]
         ranked = np.argsort(-counts, kind="stable")[: limit - SPECIALS]
         return cls("".join(chr(0x4E00 + index) for index in ranked if counts[index] >= min_count))
 

@@ -103,6 +103,10 @@ def _chances(groups: Sequence[Group], stage: Stage) -> list[NDArray[np.float64]]
         # A mixture of a handful of poems is not raised to the rank of the common ones: they would be learnt by heart.
         balanced = np.maximum(sizes[mixture], 0.02 * labelled.sum()) ** -stage.balance
         chances[labelled] = balanced * share * total / balanced.sum()
+    is_background = np.concatenate([group.is_background for group in groups])
+    if stage.own and chances[is_background].any() and chances[~is_background].any():
+        for rows, share in ((~is_background, stage.own), (is_background, 1 - stage.own)):
+            chances[rows] *= share * total / chances[rows].sum()
     return np.split(chances, np.cumsum([len(group.kind) for group in groups])[:-1])
 
 

@@ -13,7 +13,17 @@ from mixpoet.text.schema import Schema
 from mixpoet.training.config import TrainConfig, flattened
 from mixpoet.training.optimiser import Optimiser
 
-_FREE_ON_RESUME = {"workers", "device", "threads", "log_every", "checkpoint_every", "corpus", "init", "result"}
+_FREE_ON_RESUME = {
+    "workers",
+    "device",
+    "threads",
+    "log_every",
+    "checkpoint_every",
+    "corpus",
+    "background",
+    "init",
+    "result",
+}
 
 
 class Entry(Schema):

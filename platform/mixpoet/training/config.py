@@ -17,7 +17,7 @@ from mixpoet.text.specs import parse_yaml
 
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 _VERSE_KEYS = {"forms", "max_poems", "model", "decoding", "alpha", "beta", "bow", "free_nats", "kl_annealing"}
-_VERSE_KEYS |= {"discriminator_updates", "keywordless", "validation_poems"}
+_VERSE_KEYS |= {"discriminator_updates", "keywordless", "validation_poems", "background", "new_characters"}
 
 
 class Stage(Schema):
@@ -31,6 +31,8 @@ class Stage(Schema):
     """The share of labelled poems to draw; as in the corpus if omitted. 1 is the paper's fine-tuning."""
     balance: float = Field(0.0, ge=0, le=1)
     """How far labelled poems are drawn as if all mixtures were equally common."""
+    own: float | None = Field(None, gt=0, le=1)
+    """With a `background`, the share of poems to draw from the corpus itself."""
     likelihood_only: bool = False
     """Without the recipe's second objective: AUS's adversary, USPG's style loss, MRL's rewards."""
 
@@ -40,10 +42,15 @@ class TrainConfig(Schema):
     """The registered model that the result becomes a version of."""
     corpus: str | None = None
     """A prepared corpus, local or on S3. The default corpus if omitted."""
+    background: str | None = None
+    """`default`, or another prepared corpus, to mix in. It is unlabelled in the factors that it lacks."""
     forms: tuple[FormName, ...] = Field(("jueju5", "jueju7", "lushi5", "lushi7"), min_length=1)
     max_poems: int | None = Field(None, ge=1)
+    """From the corpus, and as many again from its background."""
     init: str | None = None
-    """A model to start from. Its sizes, vocabulary and decoding replace the spec's."""
+    """A model to start from. Its sizes, vocabulary and decoding replace the spec's. The corpus may add factors."""
+    new_characters: int = Field(0, ge=0, le=8192)
+    """At most this many of the corpus's characters are added to the vocabulary of `init`."""
     seed: int = Field(0, ge=0, lt=2**32)
 
     vocabulary: int = Field(5632, ge=64, le=65_536)
@@ -109,7 +116,7 @@ class TrainConfig(Schema):
         return yaml.safe_dump(self.applicable(), sort_keys=False, allow_unicode=True)
 
     def check_against(self, factors: Factors) -> None:
-        if self.model.recipe in ("aus", "ig"):
+        if self.model.recipe in ("aus", "ig") and not self.init:
             self.model.subspaces(list(factors))
 
     def factors_from(self, available: Factors) -> Factors:

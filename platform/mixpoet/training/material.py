@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, Generic, Protocol
 
+from mixpoet.corpus.store import DEFAULT
 from mixpoet.poets.kinds import AnyBundle
 from mixpoet.text.messages import Request
 from mixpoet.training.checkpoint import Checkpoint
@@ -55,4 +56,5 @@ class Material(ABC, Generic[Model]):
 def training_keys(config: TrainConfig) -> dict[str, Any]:
     """For the manifest. Where the corpus and the first weights lay is no business of whoever gets the bundle."""
     elsewhere = ("model", "decoding", "prose", "corpus", "init")
-    return {key: value for key, value in config.applicable().items() if key not in elsewhere}
+    keys = {key: value for key, value in config.applicable().items() if key not in elsewhere}
+    return {key: value for key, value in keys.items() if key != "background" or value == DEFAULT}

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.nn import functional as F
 
 from mixpoet.corpus.store import KINDS
 from mixpoet.decoding.copies import LineFilter
+from mixpoet.models.config import Factors
+from mixpoet.poets.bundle import Bundle
 from mixpoet.poets.tables import COMMON, Tables
 from mixpoet.text.vocabulary import SPECIALS
 from mixpoet.training.examples import Group
@@ -16,7 +19,7 @@ _WORDS = 12_000
 _WORN_PER_MILLION = 30
 _COUNTED_PER_MILLION = 4
 _PRIOR_CHARACTERS = 50_000
-"""How much ordinary text each class's counts are smoothed with."""
+"""How much ordinary text each class's counts are smoothed with, unless the classes have less themselves."""
 
 
 def count_tables(groups: Sequence[Group], classes: Sequence[int], size: int, lines: torch.Tensor) -> Tables:
@@ -35,6 +38,27 @@ def count_tables(groups: Sequence[Group], classes: Sequence[int], size: int, lin
     )
 
 
+def grown_tables(parent: Bundle, factors: Factors, counted: Tables) -> Tables:
+    """The parent's, with what was `counted` in the new corpus for its new characters, words, factors and classes."""
+    old, size, known = parent.tables, len(counted.log_frequency), SPECIALS + len(parent.manifest.characters)
+    pulls = [
+        dict(zip(own, table.split([*map(len, own.values())]) if own else (), strict=True))
+        for own, table in (
+            (parent.manifest.factors, F.pad(old.class_pull, (0, size - len(old.log_frequency)))),
+            (factors, counted.class_pull),
+        )
+    ]
+    chosen = [pulls[classes != parent.manifest.factors.get(name)][name] for name, classes in factors.items()]
+    rarest = old.log_frequency[known - 1]
+    return old._replace(
+        log_frequency=torch.cat([old.log_frequency[:known], counted.log_frequency[known:].clamp(max=rarest)]),
+        class_pull=torch.cat(chosen) if chosen else counted.class_pull,
+        doubled=torch.cat([old.doubled[:known], counted.doubled[known:]]),
+        words=torch.cat([old.words, counted.words[(counted.words >= known).any(1)]]),
+        lines=counted.lines,
+    )
+
+
 def _lines(groups: Sequence[Group]) -> list[NDArray[np.int16]]:
     """Halves are left out: their lines are in the whole poems."""
     return [g.tokens[g.kind != KINDS.index("half")].reshape(-1, g.tokens.shape[2]) for g in groups]
@@ -42,20 +66,17 @@ def _lines(groups: Sequence[Group]) -> list[NDArray[np.int16]]:
 
 def line_bits(groups: Sequence[Group], known: torch.Tensor | None) -> torch.Tensor:
     """The bits of a filter that holds these poems' lines, and those already `known`."""
-    parts = _lines(groups)
-    copies = LineFilter.empty(sum(map(len, parts))) if known is None else LineFilter(known)
-    for lines in parts:
-        copies.add(torch.from_numpy(lines))
-    return copies.bits
+    return LineFilter.of([torch.from_numpy(lines) for lines in _lines(groups)], known).bits
 
 
 def _class_pull(groups: Sequence[Group], factor: int, classes: int, frequency: NDArray[np.float64]) -> np.ndarray:
-    counts = np.tile(_PRIOR_CHARACTERS * frequency, (classes, 1))
+    counts = np.zeros((classes, len(frequency)))
     for group in groups:
         for label in range(classes):
             counts[label] += np.bincount(
                 group.tokens[group.labels[:, factor] == label].ravel(), minlength=len(frequency)
             )
+    counts += np.clip(counts.sum() / classes, 1, _PRIOR_CHARACTERS) * frequency
     logs = np.log(counts / counts.sum(1, keepdims=True))
     return (logs - logs.mean(0)).clip(-1, 1)
 

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+import pyarrow as pa
 import torch
 
-from mixpoet.corpus.store import Corpus
+from mixpoet.corpus.store import Corpus, joined_factors
 from mixpoet.decoding.masks import BookMasks
 from mixpoet.errors import BadInput
+from mixpoet.models.config import Factors
 from mixpoet.models.model import PoemModel
 from mixpoet.models.styles import GaussianStyle
 from mixpoet.poets.bundle import Bundle
@@ -17,11 +19,12 @@ from mixpoet.text.messages import Request
 from mixpoet.text.vocabulary import Vocabulary
 from mixpoet.training.batches import Batches
 from mixpoet.training.config import TrainConfig
-from mixpoet.training.examples import Group, encode, thinned
+from mixpoet.training.examples import Group, encode, own_rows, thinned
+from mixpoet.training.growth import grown_config, inherit
 from mixpoet.training.material import Material, training_keys
 from mixpoet.training.recipes import RECIPES
 from mixpoet.training.recipes.base import VerseRecipe
-from mixpoet.training.statistics import count_tables, line_bits
+from mixpoet.training.statistics import count_tables, grown_tables, line_bits
 from mixpoet.training.validation import validate
 
 _SAMPLE_KEYWORDS = ("春风", "明月", "孤城", "江村")
@@ -33,8 +36,8 @@ class VerseMaterial(Material[PoemModel]):
     tables: Tables
     train: list[Group]
     valid: list[Group]
-    weights: dict[str, torch.Tensor] | None
-    """Those of the model to start from."""
+    parent: Bundle | None
+    """The model to start from."""
 
     @property
     def hashes(self) -> dict[str, str]:
@@ -45,8 +48,8 @@ class VerseMaterial(Material[PoemModel]):
 
     def new_model(self, config: TrainConfig) -> PoemModel:
         model = PoemModel(config.model, self.manifest.factors, Vocabulary(self.manifest.characters).size)
-        if self.weights is not None:
-            model.load_state_dict(self.weights)
+        if self.parent:
+            inherit(model, self.parent, self.manifest.characters != self.parent.manifest.characters)
             return model
         # Start from the characters' frequencies, which a bias would take thousands of steps to reach.
         model.output.bias.data.copy_(self.tables.log_frequency)
@@ -77,32 +80,36 @@ class VerseMaterial(Material[PoemModel]):
         )
 
 
-def continuing(config: TrainConfig, parent: Manifest) -> TrainConfig:
-    """The spec with the parent's wiring and decoding."""
-    return config.model_copy(update={"model": parent.config, "decoding": parent.decoding})
+def continuing(config: TrainConfig, parent: Manifest, available: Factors | None = None) -> TrainConfig:
+    """The spec with the parent's wiring and decoding, and room for the `available` factors."""
+    model = grown_config(parent.config, parent.factors, joined_factors(parent.factors, available or {}))
+    return config.model_copy(update={"model": model, "decoding": parent.decoding})
+
+
+def _vocabulary(config: TrainConfig, rows: pa.Table, parent: Bundle | None) -> Vocabulary:
+    if parent is None:
+        return Vocabulary.build(rows["text"].to_pylist(), config.vocabulary, min_count=1)
+    met, old = Vocabulary.build(own_rows(rows)["text"].to_pylist(), 2**16, min_count=1), parent.vocabulary
+    return Vocabulary(
+        old.characters + "".join([c for c in met.characters if c not in old.ids][: config.new_characters])
+    )
 
 
 def gather(config: TrainConfig, corpus: Corpus, parent: Bundle | None = None) -> VerseMaterial:
-    factors = config.factors_from(corpus.report.factors)
+    """With a parent, `config` must be `continuing` it."""
+    factors = joined_factors(parent.manifest.factors if parent else {}, config.factors_from(corpus.report.factors))
     config.check_against(factors)
     rows = thinned(corpus.rows("train", forms=config.forms), config.max_poems)
-    if not len(rows):
+    if not len(own_rows(rows)):
         raise BadInput(f"the corpus has no training poems in the forms {', '.join(config.forms)}", "forms")
-    if parent is None:
-        vocabulary = Vocabulary.build(rows["text"].to_pylist(), config.vocabulary, min_count=1)
-    elif any(name not in factors or set(factors[name]) - set(own) for name, own in parent.manifest.factors.items()):
-        raise BadInput(f"its factors {parent.manifest.factors} are not the corpus's {factors}", "init")
-    else:
-        vocabulary, factors = parent.vocabulary, parent.manifest.factors
+    vocabulary = _vocabulary(config, rows, parent)
     train = encode(rows, vocabulary, factors)
     valid = encode(thinned(corpus.rows("valid", ["whole"], config.forms), config.validation_poems), vocabulary, factors)
 
     # The search must know every line, also of the poems that this run leaves out.
     lines = line_bits(encode(corpus.table, vocabulary, {}), parent.tables.lines if parent else None)
-    if parent is None:
-        tables = count_tables(train, [len(classes) for classes in factors.values()], vocabulary.size, lines)
-    else:
-        tables = parent.tables._replace(lines=lines)
+    tables = count_tables(train, [len(classes) for classes in factors.values()], vocabulary.size, lines)
+    tables = grown_tables(parent, factors, tables) if parent else tables
     manifest = Manifest(
         name=config.name,
         config=config.model,
@@ -113,4 +120,4 @@ def gather(config: TrainConfig, corpus: Corpus, parent: Bundle | None = None) ->
         licence=f"MIT. Trained on: {corpus.report.licence}",
         characters=vocabulary.characters,
     )
-    return VerseMaterial(manifest, tables, train, valid, parent.model.state_dict() if parent else None)
+    return VerseMaterial(manifest, tables, train, valid, parent)

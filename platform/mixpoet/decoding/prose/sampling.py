@@ -12,7 +12,9 @@ from mixpoet.decoding.prose.reader import Reader
 from mixpoet.text.prose import CLOSERS, COMMA, RESERVED
 
 _AT_ONCE, _MOST_SAMPLES = 128, 32_768
-_TOPIC, _PARTNERS = 2.0, 8
+_TOPIC = 2.0
+_PARTNERS = 9
+"""A rhyme is begun only on a key that so many words have, or the filter might wait for ever."""
 
 
 def _verses(reader: Reader, lexicon: Lexicon, brief: Brief, random: np.random.Generator) -> Iterator[list[int]]:
@@ -46,7 +48,8 @@ def sample_and_filter(reader: Reader, lexicon: Lexicon, brief: Brief, random: np
         if earlier:
             fits = np.isin(np.arange(len(may_rhyme)), lexicon.partners(earlier, may_rhyme))
         else:
-            has_partners = np.bincount(lexicon.keys, may_rhyme)[lexicon.keys] > _PARTNERS
+            wanted = max(brief.groups.count(number), min(_PARTNERS, may_rhyme.sum() // 500))
+            has_partners = np.bincount(lexicon.keys, may_rhyme)[lexicon.keys] >= wanted
             fits = may_rhyme & has_partners & ~np.isin(lexicon.keys, lexicon.keys[ends])
         offered, spare = iter(spare), []
         for verse in chain(offered, verses):

@@ -218,4 +218,5 @@ $("#check").onsubmit = async (event) => {
   }
 };
 
-loadModels().then(() => write(requestBody(true)), (error) => tell(error.message, true));
+const mixtures = () => Object.values(chosen().factors).reduce((count, classes) => count * classes.length, 1);
+loadModels().then(() => write(requestBody(mixtures() <= 12)), (error) => tell(error.message, true));

@@ -32,9 +32,7 @@ def copy_bits(stream: Stream, known: NDArray[np.uint8] | None) -> NDArray[np.uin
     for marks in (len(CLOSERS), len(CLOSERS) + 1):
         phrase = np.cumsum(stream.tokens < marks)[is_word]
         prints.append(fingerprints(stream.tokens[is_word], np.flatnonzero(np.diff(phrase, prepend=-1))))
-    copies = LineFilter.empty(sum(map(len, prints))) if known is None else LineFilter(torch.from_numpy(known))
-    copies.add(torch.cat(prints))
-    return copies.bits.numpy()
+    return LineFilter.of(prints, None if known is None else torch.from_numpy(known)).bits.numpy()
 
 
 def _widespread(tokens: NDArray[np.int32], size: int) -> NDArray[np.bool_]:
