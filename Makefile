@@ -11,7 +11,7 @@ test: install
 
 # Linux only. It needs micromamba, iproute2, and root or user namespaces.
 test-cluster: install .tools/bin/weed
-	PATH="$(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$$PATH" tests/rig/isolated $(BIN)/pytest -m cluster tests/rig $(ARGS)
+	PATH="$(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$$PATH" tests/rig/isolated $(BIN)/pytest -m cluster tests/rig tests/cluster $(ARGS)
 
 .tools/bin/weed:
 	@command -v micromamba >/dev/null || { echo "make test-cluster needs micromamba, to install SeaweedFS and PostgreSQL"; exit 1; }

@@ -4,7 +4,11 @@ import shlex
 import socket
 from pathlib import Path
 
+import click
 import pytest
+
+from mixpoet.cli.main import mixpoet as mixpoet_command
+from mixpoet.training.config import load_config, presets
 
 GOOD = "白日依山尽，黄河入海流。欲穷千里目，更上一层楼。"
 ROOT = Path(__file__).parents[2]
@@ -111,12 +115,33 @@ def test_bench_reports_its_figures(cli, what):
 
 
 def documented_commands():
-    text = "".join(path.read_text("utf-8") for path in (ROOT / "README.md", ROOT / "docs" / "writing.md"))
-    commands = re.findall(r"^(?:\.venv/bin/)?mixpoet ((?:generate|check) [^<\n]*)$", text, re.MULTILINE)
-    return [command for command in commands if "--requests" not in command]
+    text = "".join(path.read_text("utf-8") for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")))
+    commands = re.findall(r"^(?:\.venv/bin/)?mixpoet ((?:generate|check|topics|doctor)\b[^<\n]*)$", text, re.MULTILINE)
+    return [command for command in commands if not re.search("--requests|models:/|s3://|--storage", command)]
 
 
 @pytest.mark.parametrize("command", documented_commands())
 def test_the_docs_examples_run(cli, command):
     status, out, _ = cli(*shlex.split(command, comments=True))
     assert (status, bool(out)) == (0, True)
+
+
+def test_every_other_documented_command_has_real_options_and_keys():
+    """They train, serve or need a cluster, and other tests run their like."""
+    text = "".join(path.read_text("utf-8") for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")))
+    commands = re.findall(r"^mixpoet ([^<>\[|\n]*)$", text.replace("\\\n", ""), re.MULTILINE)
+    assert len(commands) > 30
+    for words in (shlex.split(command, comments=True) for command in commands):
+        command = mixpoet_command
+        while isinstance(command, click.Group):
+            command = command.commands[words.pop(0)]
+        arguments = command.make_parser(click.Context(command)).parse_args(words)[0].get("arguments")
+        if command.name == "train" and isinstance(arguments, tuple) and arguments[0] in presets():
+            load_config(arguments[0], arguments[1:])
+
+
+@pytest.mark.parametrize("page", ["writing.md", "prose.md"])
+def test_the_docs_python_runs(page):
+    (block, *_) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
+    exec(block, names := {})
+    assert names["poet"].version

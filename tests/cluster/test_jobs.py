@@ -113,3 +113,12 @@ def test_the_demo(corpus_folder):
 def test_spaces_load_and_an_override_leaves_the_space(spec):
     search, base = load_search(spec, ["beta=3", "trials=2"])
     assert (base.beta, search.trials, "beta" in search.space, "alpha" in search.space) == (3, 2, False, True)
+
+
+def test_a_poet_from_prose_is_searched_trained_registered_and_promoted(prose_folder):
+    search = ["nl-smoke", f"corpus={prose_folder}", "topics=3", "trials=2", "steps=30", "--json"]
+    best = json.loads(finish(start("tune", *search)))["spec"]
+    model = finish(start("train", best, "workers=2", "name=tales")).strip()
+    gates = start("models", "promote", model, "--corpus", prose_folder, "--keywords", 10).communicate(timeout=300)[0]
+    assert "pass  valid_form" in gates and "pass  copy_rate" in gates
+    assert load(model).write("ship", scheme="AA").poems[0].keywords == ["ship"]

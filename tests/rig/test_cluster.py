@@ -19,8 +19,8 @@ from mixpoet.tracking.client import connected, experiment_id
 
 pytestmark = pytest.mark.cluster
 CORPUS = "s3://poems/corpora/made-up"
-STEPS, EVERY = 160, 20
-SMALL = [f"checkpoint_every={EVERY}", "log_every=5", "batch_size=16"]
+STEPS, EVERY = 200, 20
+SMALL = [f"checkpoint_every={EVERY}", "log_every=5", "batch_size=16", "recipe=ig"]
 KILLS = int(os.environ.get("KILLS", 2))
 
 
@@ -97,14 +97,14 @@ def test_the_pipeline_outlives_its_worker_node_and_mlflow(rig, corpus, tmp_path)
 
 def test_kills_at_random_moments_lose_one_interval_at_most_and_change_nothing(rig):
     """`KILLS=20 make test-cluster` gives the figure in docs/operations.md."""
-    rng, steps = random.Random(0), max(STEPS, 80 * KILLS)
+    rng, steps = random.Random(0), max(STEPS, 50 * KILLS)
     spec = {"corpus": CORPUS, "preset": "smoke", "workers": 2}
     job = rig.submit("train.yaml", **spec, train=[*SMALL, f"steps={steps}", "name=hunted"])
     run, victims = rig.until(lambda: run_named("hunted")).info.run_id, []
     for kill in range(KILLS):
         seen = len(logged_steps(run))
-        rig.until(lambda seen=seen: len(logged_steps(run)) > seen + EVERY // 5)
-        time.sleep(rng.uniform(0, 1.5))
+        rig.until(lambda seen=seen: len(logged_steps(run)) > seen + 2)
+        time.sleep(rng.uniform(0, 1))
         victims.append(victim := ("driver", "worker", "node")[kill % 3])
         if victim == "node":
             rig.stop("worker")

@@ -1,5 +1,4 @@
 import asyncio
-from functools import partial
 
 import pytest
 
@@ -22,4 +21,4 @@ class Local:
 
 @pytest.fixture(scope="session")
 def local_backend(zh):
-    return partial(Local, zh)
+    return lambda delay=0.0, poet=zh: Local(poet, delay)

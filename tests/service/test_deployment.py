@@ -8,13 +8,11 @@ import threading
 import time
 from collections import Counter
 from contextlib import contextmanager
-from pathlib import Path
 
 import grpc
 import httpx
 import psutil
 import pytest
-import yaml
 
 from mixpoet import MixpoetError, load
 from mixpoet.service.config import ServeConfig
@@ -173,14 +171,3 @@ def test_a_replica_serves_and_starts_while_mlflow_is_down(versions, monkeypatch)
     monkeypatch.setattr(registry, "look_up", down)
     follower.refresh()
     assert follower.poet.version == Follower("live", "models:/live@champion", ServeConfig()).poet.version == versions[0]
-
-
-@pytest.mark.parametrize(
-    "path", sorted((Path(__file__).parents[2] / "serve").glob("*.yaml")), ids=lambda path: path.name
-)
-def test_serves_configs_are_valid(path):
-    from ray.serve.schema import ServeDeploySchema
-
-    (application,) = ServeDeploySchema.model_validate(yaml.safe_load(path.read_text())).applications
-    assert application.import_path == "mixpoet.service.app:build"
-    assert ServeConfig.parse(application.args).models

@@ -20,8 +20,9 @@ expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
-def address(local_backend):
-    server = uvicorn.Server(uvicorn.Config(build_api(ServeConfig(), {"zh": local_backend()}, ()), log_level="error"))
+def address(local_backend, nl):
+    backends = {"zh": local_backend(), "nl": local_backend(poet=nl)}
+    server = uvicorn.Server(uvicorn.Config(build_api(ServeConfig(), backends, ()), log_level="error"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
@@ -77,6 +78,21 @@ def test_checking_and_errors_show_as_text(page):
     page.get_by_label("Keyword", exact=False).first.fill("<b>x</b>")
     page.get_by_role("button", name="作诗").click()
     expect(page.locator("#status")).to_contain_text("'<b>x</b>' has no Chinese character")
+
+
+def test_the_dutch_poet_has_controls_of_its_own(page):
+    page.locator("[name=model]").select_option("nl")
+    expect(page.locator("[name=form]")).to_be_hidden()
+    page.locator("[name=scheme]").fill("AABB CC")
+    page.locator("[name=topic]").select_option("1")
+    page.locator("button[value=one]").click()
+    expect(page.locator(".card small")).to_have_text(list("AABBCC"))
+    poem = "\n".join(page.locator(".card p span").all_text_contents())
+    assert "zee" in poem
+    page.locator("[name=text]").fill(f"<b>{poem}")
+    page.locator("#check button").click()
+    expect(page.locator("#verdict")).to_contain_text("Scheme AABBCC")
+    expect(page.locator("#verdict")).to_contain_text("<b>")
 
 
 def test_it_fits_a_phone(page):

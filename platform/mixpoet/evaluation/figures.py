@@ -73,7 +73,9 @@ def _panels(report: Report, view: str, title: str, draw: Callable[[Axes, Any], N
     if not views:
         return None
     is_text = draw is _keywords
-    figure = Figure((8, 2.4 * len(views) + 0.4) if is_text else (4 * len(views) + 2.8, 4), layout="constrained")
+    room = max(1, *(len(own) / 6 for own in views.values()))  # six mixtures fit
+    size = (7 + room, 2.4 * room * len(views) + 0.4) if is_text else (4 * len(views) + 2 + 0.8 * room, 3.5 + room / 2)
+    figure = Figure(size, layout="constrained")
     figure.suptitle(title)
     grid = figure.subplots(*((len(views), 1) if is_text else (1, len(views))), squeeze=False)
     for axes, (name, own) in zip(grid.flat, views.items(), strict=True):

@@ -18,6 +18,7 @@ from mixpoet.poets.poet import Poet
 
 PEOPLE = "People"
 _POINTS, _TOP_WORDS, _TOP_KEYWORDS = 150, 200, 8
+_WIDEST = 10
 _LATENT_KEYWORD = "春风"
 
 
@@ -140,6 +141,13 @@ def _table(rows: Mapping[str, Row], columns: Mapping[str, tuple[str, int, int]],
     return tabulate(cells, headers, "github", disable_numparse=True)
 
 
+def _turned_table(rows: Mapping[str, Row], columns: Mapping[str, tuple[str, int, int]]) -> str:
+    cells = [
+        [style[0], *(_cell(row, metric, *style[1:]) for row in rows.values())] for metric, style in columns.items()
+    ]
+    return tabulate(cells, ["", *rows], "github", disable_numparse=True)
+
+
 def tables(report: Report) -> str:
     """Markdown. After ± stands half the width of the 95% bootstrap interval."""
     rows = {name: entry.row for name, entry in report.entries.items()}
@@ -151,5 +159,6 @@ def tables(report: Report) -> str:
             for name in names
             if name.startswith((f"control.{source}.", f"f1.{source}."))
         }
-        parts.append(f"Control, by the judges of {source} labels:\n\n{_table(rows, columns)}")
+        table = (_table if len(columns) <= _WIDEST else _turned_table)(rows, columns)
+        parts.append(f"Control, by the judges of {source} labels:\n\n{table}")
     return "\n\n".join([*parts, ", ".join(f"{name} {digest}" for name, digest in report.instruments.items())])

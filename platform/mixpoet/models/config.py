@@ -66,5 +66,5 @@ class ProseConfig(Schema):
     rivals: int = Field(1536, ge=16)
     """Words that training weighs each true word against, in place of the whole vocabulary."""
     topics: int = Field(50, ge=2, le=500)
-    ngram: float = Field(0.2, ge=0, lt=1)
+    ngram: float = Field(0.1, ge=0, lt=1)
     """The trigram model's share of each probability."""

@@ -65,6 +65,10 @@ class Language(Schema):
     """Other words that end no line."""
     plain: tuple[str, ...] = ()
     """The rest of the words that belong to no topic."""
+    persons: tuple[tuple[str, ...], ...] = ()
+    """Sets of pronouns. A poem draws one, and shuns the others."""
+    stem_rules: tuple[tuple[Pattern, str], ...] = ()
+    """Replacements after which the forms of one word are equal. A poem uses only one of them."""
     prefixes: tuple[str, ...] = ()
 
     diphthongs: tuple[str, ...] = ()

@@ -17,7 +17,7 @@ from mixpoet.text.specs import parse_yaml
 
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 _VERSE_KEYS = {"forms", "max_poems", "model", "decoding", "alpha", "beta", "bow", "free_nats", "kl_annealing"}
-_VERSE_KEYS |= {"discriminator_updates", "keywordless", "validation_poems", "background", "new_characters"}
+_VERSE_KEYS |= {"discriminator_updates", "keywordless", "validation_poems", "background", "new_characters", "new_pull"}
 
 
 class Stage(Schema):
@@ -51,6 +51,8 @@ class TrainConfig(Schema):
     """A model to start from. Its sizes, vocabulary and decoding replace the spec's. The corpus may add factors."""
     new_characters: int = Field(0, ge=0, le=8192)
     """At most this many of the corpus's characters are added to the vocabulary of `init`."""
+    new_pull: float = Field(0.85, ge=0, le=3)
+    """How hard the search leans towards the characters of a new factor's classes. Those of zh have about 0.3."""
     seed: int = Field(0, ge=0, lt=2**32)
 
     vocabulary: int = Field(5632, ge=64, le=65_536)

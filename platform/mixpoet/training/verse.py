@@ -109,7 +109,7 @@ def gather(config: TrainConfig, corpus: Corpus, parent: Bundle | None = None) ->
     # The search must know every line, also of the poems that this run leaves out.
     lines = line_bits(encode(corpus.table, vocabulary, {}), parent.tables.lines if parent else None)
     tables = count_tables(train, [len(classes) for classes in factors.values()], vocabulary.size, lines)
-    tables = grown_tables(parent, factors, tables) if parent else tables
+    tables = grown_tables(parent, factors, train, tables, config.new_pull) if parent else tables
     manifest = Manifest(
         name=config.name,
         config=config.model,

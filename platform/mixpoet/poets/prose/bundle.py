@@ -3,12 +3,11 @@
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
+from mixpoet.decoding.prose.lexicon import Usage
 from mixpoet.files import require_unused, staged
 from mixpoet.models.ngrams import Trigram
 from mixpoet.models.prose import ProseModel
@@ -19,25 +18,13 @@ from mixpoet.prosody.sounds import Sounds
 _TRIGRAM = "trigram_"
 
 
-class ProseTables(NamedTuple):
-    words: NDArray[np.str_]
-    """[vocabulary]"""
-    writable: NDArray[np.bool_]
-    endings: NDArray[np.float32]
-    """How often each word ends a clause, as a share of all clauses."""
-    topics: NDArray[np.uint8]
-    """[topics, vocabulary]: W of the slides' Eq. 1, each topic scaled to a peak of 255."""
-    copies: NDArray[np.uint8]
-    """The bits of a `LineFilter` of the corpus's sentences and clauses."""
-
-
 @dataclass(frozen=True)
 class ProseBundle:
     manifest: ProseManifest
     model: ProseModel
     trigram: Trigram
     sounds: Sounds
-    tables: ProseTables
+    tables: Usage
 
     def save(self, folder: Path, storage: Storage = "fp32") -> None:
         require_unused(folder, "out")
@@ -52,7 +39,7 @@ class ProseBundle:
     def read(cls, folder: Path, manifest: ProseManifest) -> "ProseBundle":
         try:
             with np.load(folder / PROSE_TABLES_FILE) as archive:
-                tables = ProseTables(*(archive[name] for name in ProseTables._fields))
+                tables = Usage(*(archive[name] for name in Usage._fields))
                 own = {name.removeprefix(_TRIGRAM): archive[name] for name in archive if name.startswith(_TRIGRAM)}
             trigram = Trigram.from_arrays(own)
         except (KeyError, ValueError, zipfile.BadZipFile) as error:

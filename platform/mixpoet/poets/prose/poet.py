@@ -8,12 +8,12 @@ from itertools import cycle, islice
 import numpy as np
 import torch
 
-from mixpoet.decoding.copies import LineFilter
 from mixpoet.decoding.prose.brief import Brief, Lines
 from mixpoet.decoding.prose.lexicon import Lexicon
 from mixpoet.decoding.prose.reader import Reader
 from mixpoet.decoding.prose.sampling import sample_and_filter
-from mixpoet.decoding.prose.search import Search, Taste
+from mixpoet.decoding.prose.search import Search
+from mixpoet.decoding.prose.taste import Leanings, Taste
 from mixpoet.errors import BadInput, MixpoetError, unsatisfiable
 from mixpoet.models.kernels import writing_precision
 from mixpoet.poets.base import BasePoet
@@ -24,9 +24,10 @@ from mixpoet.text.language import any_of
 from mixpoet.text.messages import VERSE_FIELDS, ModelInfo, Poem, Request, Response, drawn_seed
 from mixpoet.text.prose import CLOSERS, RESERVED, words_of
 
-BEAM = 24
+BEAM = 20
 _SCHEME, _SYLLABLES = "ABAB", ((8, 11),)
 _ATTEMPTS, _KEYWORDS = 4, 2
+_BESIDE_A_KEYWORD = 0.5
 
 
 class ProsePoet(BasePoet):
@@ -35,9 +36,8 @@ class ProsePoet(BasePoet):
         self.name, self.version = name or self.manifest.name, self.manifest.version
         self.precision = writing_precision(torch.device("cpu"))
         self.reader = Reader(copy.deepcopy(bundle.model).cpu().eval(), bundle.trigram, self.precision)
-        words, copies = bundle.tables.words.tolist(), LineFilter(torch.from_numpy(bundle.tables.copies))
-        self.lexicon = Lexicon(words, bundle.sounds, self.manifest.language, bundle.tables.writable, copies)
-        self.topics = Topics(bundle.tables.topics, words)
+        self.lexicon = Lexicon(bundle.tables, bundle.sounds, self.manifest.language, bundle.trigram.words)
+        self.topics = Topics(bundle.tables.topics, self.lexicon.words)
         self._allowed = bundle.tables.writable & ~self._named(blocklist)
 
     def describe(self) -> ModelInfo:
@@ -72,6 +72,9 @@ class ProsePoet(BasePoet):
         if placed != meant:
             notes += [f"{self.lexicon.words[word]} only picked the topic" for word in meant if word not in placed]
         sizes, relevance = [len(stanza) for stanza in stanzas], self.topics.relevance(weights)
+        if (company := self.tables.associates[meant]).any():  # a topic is far wider than a keyword
+            relevance *= _BESIDE_A_KEYWORD
+            relevance[company[company > 0]] += 1 - _BESIDE_A_KEYWORD
         brief = Brief(sizes, groups, syllables, allowed, relevance, placed, request.adventure)
         poems: list[Poem] = []
         for slot in range(request.n):
@@ -132,7 +135,8 @@ class ProsePoet(BasePoet):
                 own = brief._replace(allowed=brief.allowed & ~taken) if attempt < 2 else brief
                 own = own._replace(adventure=max(brief.adventure, 0.25 * attempt))
                 beam = (request.beam or BEAM) * (1 + attempt // 2)
-                lines = Search(self.reader, self.lexicon, own, self.tables.endings, random, self.taste, beam).write()
+                leanings = Leanings(self.taste, self.lexicon, own, random)
+                lines = Search(self.reader, self.lexicon, own, leanings, beam).write(random)
             texts = self._spell(lines or [])
             # The checker has the last word: a poem that it fails is never returned.
             verdict = self.check("\n".join(texts), scheme)

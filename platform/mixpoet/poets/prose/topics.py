@@ -34,7 +34,7 @@ class Topics:
             raise BadInput(f"there is no topic {strangers[0]}; they run from 0 to {len(self) - 1}", "topic")
         if asked and not any(asked.values()):
             raise BadInput("give at least one topic a weight above 0", "topic")
-        shares = ((self.loadings[:, keywords] / self._lengths[keywords]) ** 2).sum(1)
+        shares = (self.loadings[:, keywords] / self._lengths[keywords]).sum(1)
         picked = {int(topic): float(shares[topic]) for topic in np.argsort(-shares, kind="stable")[:_KEYWORD_TOPICS]}
         drawn = int(random.integers(len(self)))  # in any case, so that a returned topic, sent back, replays its poem
         weights = asked or (picked if shares.any() else {drawn: 1.0})

@@ -45,6 +45,8 @@ unwritten: ['jood.*', 'jod(en|in)', 'indiaan.*', 'indianen', 'javaan.*', 'javane
   'mijnheer', meneer, mevrouw, '(me)?juffrouw', '(ma)?dame', miss, sir, lord, lady, milady, mylord, monsieur, monseigneur, sire,
   mr, dr, mrs, enz, bl, blz, fig, st, old, va, don, donna, tante, oom, dokter, kapitein, professor, ja, neen, nee, hè, he, hé,
   '[^uo]', zijner, mijner, harer, hunner, uwer, onzer, ener, dezer, ene, enen, enigen, mijnen, welken, wien, wier, ten, ter,
+  '(grot|lang|voll|goed|oud|klein|hog|diep|bred|zwar|rod|witt|blauw|groen|nieuw|fraai|gans|gehel|hel|eerst|laatst|tweed|derd)en',
+  luider, ganser, asch, acht, gade, ware, loktoon, lokstem, ongeveer, omstreeks,
   hetgeen, hetwelk, dewelke, ge, '.*[àèêâû].*', "'[^s].*", "d'.*", le, la, les, et, est, il, que, qui, un, une, se, ne, par, pour, plus, comme, du, au,
   the, and, to, you, it, ie, es, as, oe, um, mot, 'zoo-.*']
 openers: [en, of, maar, want, als, dat, die, toen, terwijl, zoals, waar, wanneer, omdat, totdat, zodat, alsof, in, op, aan, met,
@@ -59,6 +61,8 @@ plain: [ik, je, jij, jou, jouw, u, gij, hij, zij, ze, wij, we, me, mij, hem, haa
   al, nu, zo, wel, toch, weer, meer, eens, even, reeds, slechts, echter, zelfs, geheel, heel, veel, alles, allen, ander, andere,
   anderen, anders, één, twee, drie, o, ach, och, thans, juist, misschien, daarom, daarop, daarvan, daarna, waarom, zoveel, zeggen,
   gezegd, iemand, niemand, immers, eigenlijk, natuurlijk, bijna, vooral, dezelfde, hetzelfde]
+persons: [[ik, mij, me, mijn], [ik, mij, me, mijn, gij, u, uw], [hij, hem], [zij, haar], [wij, we, ons, onze]]
+stem_rules: [['^ge(?=.{4})', ''], ['(?<=...)(ende?|[dt]?en?|[dts]|t?jes?)$', ''], ['ij|[aeiouyëïé]', ''], [v, f], [z, s], ['(.)\1', '\1']]
 prefixes: [be, ge, ver, ont, her, er, "on", mis, weer, te]
 
 rhyme_from: full vowel

@@ -8,13 +8,14 @@ import torch
 
 from mixpoet.corpus.prose.store import ProseCorpus
 from mixpoet.corpus.prose.tokens import Stream, choose_vocabulary, encode
+from mixpoet.decoding.prose.lexicon import Usage
 from mixpoet.errors import BadInput
 from mixpoet.evaluation.prose.perplexity import surprisals
 from mixpoet.models.config import ProseConfig
 from mixpoet.models.ngrams import Trigram
 from mixpoet.models.prose import ProseModel
 from mixpoet.poets.manifest import ProseManifest
-from mixpoet.poets.prose.bundle import ProseBundle, ProseTables
+from mixpoet.poets.prose.bundle import ProseBundle
 from mixpoet.prosody.sounds import Sounds
 from mixpoet.text.messages import Request
 from mixpoet.training.config import TrainConfig
@@ -32,7 +33,7 @@ class ProseMaterial(Material[ProseModel]):
     manifest: ProseManifest
     trigram: Trigram
     sounds: Sounds
-    tables: ProseTables
+    tables: Usage
     train: Stream
     valid: Stream
     weights: dict[str, torch.Tensor] | None

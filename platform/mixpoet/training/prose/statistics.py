@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from mixpoet.corpus.prose.tokens import Stream
 from mixpoet.decoding.copies import LineFilter
-from mixpoet.decoding.prose.lexicon import fingerprints
+from mixpoet.decoding.prose.lexicon import Usage, fingerprints
 from mixpoet.errors import BadInput
 from mixpoet.models.topics import factorise
-from mixpoet.poets.prose.bundle import ProseTables
 from mixpoet.prosody.sounds import Ear, Sounds
 from mixpoet.text.language import Language, any_of
 from mixpoet.text.prose import CLOSERS, COMMA, RESERVED
@@ -49,7 +48,7 @@ def count_tables(
     language: Language,
     topics: int,
     copies: NDArray[np.uint8],
-) -> ProseTables:
+) -> Usage:
     """`paragraphs` has a number for each sentence."""
     tokens, barred, plain = stream.tokens, any_of([*language.slurs, *language.unwritten]), language.function_words
     writable = np.array(
@@ -59,12 +58,13 @@ def count_tables(
     is_content = writable & np.array([word not in plain for word in words])
     if is_content.sum() < 10 * topics:
         raise BadInput(f"the corpus has {is_content.sum()} content words, too few for {topics} topics", "prose.topics")
-    loadings = factorise(tokens, np.repeat(paragraphs, np.diff(stream.starts)), is_content, topics)
+    loadings, associates = factorise(tokens, np.repeat(paragraphs, np.diff(stream.starts)), is_content, topics)
     endings = np.bincount(tokens[:-1][tokens[1:] <= RESERVED.index(COMMA)], minlength=len(words)) + 0.1
-    return ProseTables(
+    return Usage(
         np.array(words),
         writable,
         (endings / endings.sum()).astype(np.float32),
         (255 * loadings.T).round().astype(np.uint8),
+        associates,
         copies,
     )
