@@ -29,7 +29,14 @@ def test_what_the_autoscaler_could_start_counts(tmp_path):
 
     gpu = {"resources": {"CPU": 2, "GPU": 1, "object_store_memory": 10**8}, "min_workers": 0, "max_workers": 2}
     types = {"gpu": gpu, "ray.head.default": {"resources": {"CPU": 1}, "max_workers": 0}}
-    provider = {"type": "fake_multinode", "launch_multiple": True, "head_node_id": HEAD, "use_node_id_as_ip": True}
+    module = "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider"
+    provider = {
+        "type": "external",
+        "module": module,
+        "launch_multiple": True,
+        "head_node_id": HEAD,
+        "use_node_id_as_ip": True,
+    }
     config = {
         "cluster_name": "fake_multinode",
         "max_workers": 2,
@@ -37,6 +44,12 @@ def test_what_the_autoscaler_could_start_counts(tmp_path):
         "available_node_types": {name: {**own, "node_config": {}} for name, own in types.items()},
         "head_node_type": "ray.head.default",
         "auth": {},
+        "file_mounts": {},
+        "cluster_synced_files": [],
+        **{
+            f"{name}_commands": []
+            for name in ("initialization", "setup", "head_setup", "worker_setup", "head_start_ray", "worker_start_ray")
+        },
     }
     (tmp_path / "ray_bootstrap_config.yaml").write_text(json.dumps(config))
     variables = {

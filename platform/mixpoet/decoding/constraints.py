@@ -11,6 +11,7 @@ from mixpoet.decoding.copies import LineFilter
 from mixpoet.decoding.masks import OPEN_RHYME, BookMasks
 from mixpoet.decoding.plan import Plan
 from mixpoet.models.prompt import follow
+from mixpoet.prosody.forms import pauses
 from mixpoet.text.vocabulary import PAD, SPECIALS, Vocabulary
 
 WORD_BONUS = 2.0
@@ -82,7 +83,7 @@ class Constraints:
         if column in self.word_columns:  # a keyword that would end the line must have the rhyme
             mismatch = self.masks.rhyme_bias[rhymes.unsqueeze(2), self.word_tails]
             move_scores += torch.where(self.word_sizes == self.form.length - column, mismatch, 0)
-        if column and not _is_pause(column, self.form.length):  # the character before may be doubled: 萧萧
+        if column and column not in pauses(self.form.length):  # the character before may be doubled: 萧萧
             text, before = text.clone(), text[..., position - 1 : position]
             scores.scatter_add_(2, before, self.doubling.expand(-1, beams, -1).gather(2, before))
             text[..., position - 1 : position] = self.masks.unless_doubled.take(before)
@@ -124,10 +125,6 @@ class Constraints:
             rhymes = drafts[..., size + 1]
             drafts[..., size + 1] = torch.where(rhymes == OPEN_RHYME, self.masks.rhyme_of.take(tokens), rhymes)
         self.drafts = drafts
-
-
-def _is_pause(column: int, length: int) -> bool:
-    return column % 2 == 0 and column <= length - 3
 
 
 def _joined(tables: Sequence[np.ndarray]) -> tuple[np.ndarray, list[int]]:

@@ -31,3 +31,11 @@ def bootstrap(values: ArrayLike, statistic: Callable[[np.ndarray], float] = np.m
     """`values` has one row for each independent unit: a poem, or a keyword with all its poems."""
     rows = np.asarray(values)
     return Estimate.of(statistic(rows), [statistic(rows[drawn]) for drawn in resamples(len(rows))])
+
+
+def macro_f1(truth: np.ndarray, said: np.ndarray) -> float:
+    """Over the classes that occur in `truth`."""
+    scores = [
+        2 * ((truth == c) & (said == c)).sum() / ((truth == c).sum() + (said == c).sum()) for c in np.unique(truth)
+    ]
+    return float(np.mean(scores))

@@ -44,14 +44,6 @@ class Judge:
         return self._pipeline.predict_proba(_texts(poems))[:, self.classes.index(name)]
 
 
-def macro_f1(truth: np.ndarray, said: np.ndarray) -> float:
-    """Over the classes that occur in `truth`."""
-    scores = [
-        2 * ((truth == c) & (said == c)).sum() / ((truth == c).sum() + (said == c).sum()) for c in np.unique(truth)
-    ]
-    return float(np.mean(scores))
-
-
 def real_or_generated(human: Sequence[Lines], generated: Sequence[Lines]) -> Estimate:
     """Cross-validated accuracy at telling the two apart; 0.5 is perfect.
 

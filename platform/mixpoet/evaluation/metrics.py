@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from mixpoet.evaluation.diversity import inter_similarity, intra_similarity
-from mixpoet.evaluation.estimates import Estimate, bootstrap
+from mixpoet.evaluation.estimates import Estimate, bootstrap, macro_f1
 from mixpoet.evaluation.fluency import band_score
-from mixpoet.evaluation.judges import macro_f1, real_or_generated
+from mixpoet.evaluation.judges import real_or_generated
 from mixpoet.evaluation.panel import Panel
 from mixpoet.evaluation.samples import Samples, mixture_name
 from mixpoet.prosody.books import get_book

@@ -86,7 +86,12 @@ def agree(tone: str, other: str) -> bool:
     return tone == other or EITHER in (tone, other)
 
 
+def pauses(length: int) -> range:
+    """The columns after a pause. A line reads 2 + 3, or 2 + 2 + 3."""
+    return range(2, length - 2, 2)
+
+
 def splits_foot(start: int, size: int, length: int) -> bool:
-    """Whether a word would straddle the pauses of a line, which reads 2 + 3 or 2 + 2 + 3."""
-    inside_a_foot = range(1, length - 3, 2)
+    """Whether a word would straddle the pauses of a line."""
+    inside_a_foot = [pause - 1 for pause in pauses(length)]
     return size > 1 and (start in inside_a_foot or start + size in inside_a_foot)

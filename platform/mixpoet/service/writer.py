@@ -27,7 +27,10 @@ class Writer:
         self.config, self.follower = config, Follower(name, reference, config)
         # One thread for all batches: each thread that calls torch gets an OpenMP pool of its own.
         self._thread, self._last_crowd = ThreadPoolExecutor(1), 0.0
-        self._write_batch.set_max_batch_size(config.max_batch)
+        # A poet from prose writes one poem after another, so a large batch would only keep its first caller waiting.
+        self._write_batch.set_max_batch_size(
+            min(config.max_batch, 2) if self.follower.poet.describe().topics else config.max_batch
+        )
         if self.follower.follows:
             threading.Thread(target=self._follow, daemon=True).start()
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
+from mixpoet.evaluation.estimates import macro_f1
 from mixpoet.models.model import PoemModel
 from mixpoet.models.styles import LatentStyle, Mix
 from mixpoet.training import losses
@@ -57,7 +58,7 @@ def validate(model: PoemModel, groups: Sequence[Group]) -> dict[str, float]:
     for name, parts in guesses.items():
         labels, guessed = (pairs := torch.cat(parts, 1))[:, pairs[0] != UNLABELLED]
         if len(labels):
-            metrics[f"f1.{name}"] = _macro_f1(labels, guessed)
+            metrics[f"f1.{name}"] = macro_f1(labels.cpu().numpy(), guessed.cpu().numpy())
     return metrics
 
 
@@ -68,9 +69,3 @@ def _known_or(labels: Tensor, logits: list[Tensor]) -> Mix:
         torch.where((known != UNLABELLED).unsqueeze(1), losses.one_hot(known, own.size(1)), own.softmax(1))
         for known, own in zip(labels.unbind(1), logits, strict=True)
     ]
-
-
-def _macro_f1(labels: Tensor, guessed: Tensor) -> float:
-    classes = labels.unique().unsqueeze(1)
-    truth, said = labels == classes, guessed == classes
-    return (2 * (truth & said).sum(1) / (truth.sum(1) + said.sum(1))).mean().item()

@@ -1,4 +1,4 @@
-# English. docs/prose.md explains the keys.
+# English. text/language.py explains the keys.
 name: en
 voice: en-us
 abbreviations: [mr, mrs, ms, dr, st, prof, etc, "no"]

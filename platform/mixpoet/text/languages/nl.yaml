@@ -1,4 +1,4 @@
-# Dutch. docs/prose.md explains the keys.
+# Dutch. text/language.py explains the keys.
 name: nl
 voice: nl
 abbreviations: [mr, dr, st, prof, mevr, mej, ds, jhr, enz, bl, blz, fig, "no", nr, mrs, mme, mlle]
