@@ -65,7 +65,7 @@ def _record(origin: str, row: Row, columns: Sequence[str], factors: Sequence[str
 
 @lru_cache(1024)
 def _class_name(cell: str) -> str:
-    return key_of(normalise(cell))
+    return key_of(normalise(cell)).rstrip(".。,;") or cell
 
 
 def _cqcf_labels(label: str) -> dict[str, str]:

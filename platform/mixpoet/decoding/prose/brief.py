@@ -16,7 +16,7 @@ class Brief(NamedTuple):
     allowed: NDArray[np.bool_]
     """[vocabulary]"""
     relevance: NDArray[np.float32]
-    """[vocabulary]: from 0 to 1, how much each word belongs to the topic."""
+    """[vocabulary]: how much each word belongs in the poem. The topic's strongest have 1."""
     keywords: list[int]
     adventure: float
 

@@ -105,8 +105,8 @@ class Search:
         lexicon, leanings, size = self.lexicon, self.leanings, chances.shape[1]
         scores = np.full((len(drafts), -(-size // BLOCK) * BLOCK), -np.inf, dtype=np.float32)
         for row, own, draft in zip(scores[:, :size], chances, drafts, strict=True):
-            np.minimum(own, leanings.ceiling, out=row)
-            row += leanings.bias + np.float32(draft.appetite) * leanings.pull + np.float32(draft.score)
+            np.add(own, leanings.bias, out=row)
+            row += np.float32(draft.appetite) * leanings.pull + np.float32(draft.score)
             owed = [] if turn.keyword is None or turn.keyword in draft.line else [turn.keyword]
             for_keyword = row[owed]
             row += lexicon.no_longer_than(

@@ -8,41 +8,34 @@ from numpy.typing import NDArray
 from mixpoet.decoding.prose.brief import Brief
 from mixpoet.decoding.prose.lexicon import Lexicon
 
-_COMMON, _RARE = -7, -11
-"""Log-frequencies between which rarity is forgiven."""
-
 
 class Taste(NamedTuple):
-    """In nats, unless they are shares."""
+    """In nats, unless they are shares. Every push costs some grammar: blind ratings put the gentlest settings first."""
 
-    word: float = 2.2
+    word: float = 1.4
     """Paid for each word, so that a line of many short words can compete with one of few long ones."""
-    length: float = 0.3
+    length: float = 0.1
     """Charged for each syllable of a word beyond two."""
-    rarity: float = 0.25
-    """The share of a word's rarity that is forgiven, so that a line may say something."""
-    whim: float = 0.5
+    whim: float = 0.4
     """Gumbel noise on the content words, drawn once a poem."""
-    topic: float = 4.0
+    topic: float = 2.5
     """For a line's first word of the topic. Each further one earns `sated` times as much as the last."""
     sated: float = 0.7
-    stray: float = 2.0
+    stray: float = 1.0
     """Charged for a content word that has nothing to do with the topic."""
-    worn: float = 1.0
-    """The least that a content word costs, however sure the model is of it. Stock phrases would be free."""
-    repeat: float = 1.0
+    repeat: float = 0.5
     """For each time that a function word has been used. A content word is never used twice."""
-    stranger: float = 2.5
+    stranger: float = 4.0
     """Charged for a pronoun that is not of the poem's person."""
     weak_rhyme: float = 2.5
     """Charged for rhyming on a function word."""
-    foresight: float = 0.7
+    foresight: float = 0.85
     """How much a rhyme's first word is judged by the partners that it leaves for the other lines."""
-    run_on: float = 0.35
+    run_on: float = 0.25
     """The chance that a sentence takes two lines."""
-    start: float = 2.0
+    start: float = 3.0
     """Reranking: how many times it counts that a sentence or a clause can begin where the line does."""
-    weakest: float = 1.0
+    weakest: float = 2.0
     """Reranking: for each nat by which a line's worst-fitting word fits worse than at random."""
 
 
@@ -52,18 +45,14 @@ class Leanings:
     def __init__(self, taste: Taste, lexicon: Lexicon, brief: Brief, random: np.random.Generator) -> None:
         self.taste, self._lexicon, self._outlooks = taste, lexicon, dict[int, NDArray[np.float32]]()
         whim = 2 * brief.adventure * taste.whim * (random.gumbel(size=len(lexicon.words)) - np.euler_gamma).clip(max=3)
-        rarity = _COMMON - lexicon.log_frequency.clip(_RARE, _COMMON)
-        content = whim + taste.rarity * rarity - taste.stray * (1 - 8 * brief.relevance).clip(0)
+        content = whim - taste.stray * (1 - 8 * brief.relevance).clip(0)
         strangers = np.any(lexicon.persons, 0) & ~lexicon.persons[random.integers(len(lexicon.persons))]
         bias = taste.word - taste.length * (lexicon.syllables - 2).clip(0) - taste.stranger * strangers
         self.bias = np.where(brief.allowed, bias + content * lexicon.is_content, -np.inf).astype(np.float32)
-        self.ceiling = np.float32(-taste.worn) * lexicon.is_content
         self.pull = np.float32(taste.topic) * brief.relevance
         self.as_rhyme = np.float32(-taste.weak_rhyme) * ~lexicon.is_content
         self.may_rhyme = brief.allowed & lexicon.rhymes
-        self._promise = (
-            lexicon.endings ** (1 - taste.rarity) * np.exp(self.pull + whim + self.as_rhyme) * self.may_rhyme
-        )
+        self._promise = lexicon.endings * np.exp(self.pull + whim + self.as_rhyme) * self.may_rhyme
 
     def outlook(self, lines: int) -> NDArray[np.float32]:
         """For the first of so many lines on one rhyme: the promise of each word's worst partner that is needed."""

@@ -27,7 +27,7 @@ from mixpoet.text.prose import CLOSERS, RESERVED, words_of
 BEAM = 20
 _SCHEME, _SYLLABLES = "ABAB", ((8, 11),)
 _ATTEMPTS, _KEYWORDS = 4, 2
-_BESIDE_A_KEYWORD = 0.5
+_FOR_COMPANY = 0.7
 
 
 class ProsePoet(BasePoet):
@@ -72,9 +72,8 @@ class ProsePoet(BasePoet):
         if placed != meant:
             notes += [f"{self.lexicon.words[word]} only picked the topic" for word in meant if word not in placed]
         sizes, relevance = [len(stanza) for stanza in stanzas], self.topics.relevance(weights)
-        if (company := self.tables.associates[meant]).any():  # a topic is far wider than a keyword
-            relevance *= _BESIDE_A_KEYWORD
-            relevance[company[company > 0]] += 1 - _BESIDE_A_KEYWORD
+        company = self.tables.associates[meant]
+        relevance[company[company > 0]] += _FOR_COMPANY  # a topic is far wider than a keyword
         brief = Brief(sizes, groups, syllables, allowed, relevance, placed, request.adventure)
         poems: list[Poem] = []
         for slot in range(request.n):

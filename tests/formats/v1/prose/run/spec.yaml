@@ -11,7 +11,7 @@ prose:
   window: 16
   rivals: 128
   topics: 3
-  ngram: 0.2
+  ngram: 0.1
 storage: fp32
 steps: 8
 batch_size: 4
