@@ -1,12 +1,13 @@
 """Time writing, through the same call that the CLI and HTTP use."""
 
+from contextlib import suppress
 from statistics import median
 from typing import Any
 
 import torch
 
 from mixpoet.benchmarks.machine import all_seconds, describe, median_seconds
-from mixpoet.errors import MixpoetError
+from mixpoet.errors import BadInput, MixpoetError
 from mixpoet.poets.poet import Poet
 from mixpoet.poets.prose.poet import ProsePoet
 from mixpoet.text.messages import Request
@@ -70,11 +71,15 @@ def bench_generate(poet: Poet, poems: int = 1000, repeats: int = 40) -> dict[str
     }
 
 
-def bench_prose(poet: ProsePoet, repeats: int = 40) -> dict[str, Any]:
-    """Both methods get the same topics and seeds. The baseline's time varies widely, so its mean is given too."""
+def bench_prose(poet: ProsePoet, repeats: int) -> dict[str, Any]:
+    """Both methods get the same topics and seeds. Where the baseline gives up, the time until then counts."""
+
+    def write(number: int, fields: dict[str, Any]) -> None:
+        with suppress(*[BadInput] * ("method" in fields)):
+            poet.write(topic=7 * number % len(poet.topics), seed=number, **fields)
 
     def seconds(count: int, **fields: Any) -> list[float]:
-        return all_seconds(lambda number: poet.write(topic=7 * number % len(poet.topics), seed=number, **fields), count)
+        return all_seconds(lambda number: write(number, fields), count)
 
     poet.write(seed=0)
     searched, filtered = seconds(repeats), seconds(repeats, method="filter")

@@ -9,12 +9,13 @@ from typing import Any
 
 import torch
 from torch.nn import functional as F
+from tqdm import tqdm
 
 
 def all_seconds(work: Callable[[int], object], repeats: int) -> list[float]:
     """`work` gets the number of the repeat, and must have finished on the device when it returns."""
     times = []
-    for repeat in range(repeats):
+    for repeat in tqdm(range(repeats), desc="Timing", leave=False, delay=10):
         started = time.perf_counter()
         work(repeat)
         times.append(time.perf_counter() - started)

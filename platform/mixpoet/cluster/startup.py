@@ -66,7 +66,6 @@ def _private_environment(stack: ExitStack) -> dict[str, str]:
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         "NCCL_SOCKET_IFNAME": "lo",
         "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
-        "RAY_worker_niceness": "0",  # at Ray's own 15, a replica waits whenever any of its daemons wakes
     }
     return {
         **{name: value for name, value in defaults.items() if name not in os.environ},

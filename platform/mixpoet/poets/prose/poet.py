@@ -142,6 +142,8 @@ class ProsePoet(BasePoet):
             if verdict.ok and all(texts != poem.lines for poem in others):
                 keywords = [self.lexicon.words[word] for word in brief.keywords]
                 return Poem(lines=texts, rhyme=scheme, keywords=keywords, topic=weights, syllables=verdict.syllables)
+        if request.method == "filter":
+            raise unsatisfiable("no sampled verse fitted in time; try another seed, or the search", "method")
         raise unsatisfiable("no poem meets these constraints together; ask for fewer lines on one rhyme", "scheme")
 
     def _spell(self, lines: Lines) -> list[str]:
