@@ -9,7 +9,7 @@ run: install
 test: install
 	$(BIN)/pytest $(ARGS)
 
-# Linux only. It needs micromamba, iproute2, and root or user namespaces.
+# Linux only. It needs micromamba, iproute2 and root.
 test-cluster: install .tools/bin/weed
 	PATH="$(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$$PATH" tests/rig/isolated $(BIN)/pytest -m cluster tests/rig tests/cluster $(ARGS)
 

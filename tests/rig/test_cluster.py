@@ -130,7 +130,7 @@ def test_kills_at_random_moments_lose_one_interval_at_most_and_change_nothing(ri
 
 
 def test_a_cancelled_run_resumes_on_fewer_workers(rig):
-    job = rig.submit("train.yaml", corpus=CORPUS, preset="smoke", workers=2, train=[*SMALL, "steps=120", "name=halted"])
+    job = rig.submit("train.yaml", corpus=CORPUS, preset="smoke", workers=2, train=[*SMALL, "steps=400", "name=halted"])
     run = rig.until(lambda: run_named("halted")).info.run_id
     rig.until(lambda: last_stored(run))
     rig.mixpoet("jobs", "cancel", job)

@@ -1,5 +1,6 @@
 """The recurrent language model of the poet that learns from prose."""
 
+import torch
 from torch import Tensor, nn
 
 from mixpoet.models.config import ProseConfig
@@ -26,9 +27,8 @@ class ProseModel(nn.Module):
         self.output.weight = self.embedding.weight
         nn.init.normal_(self.embedding.weight, std=0.02)
 
-    def forward(
-        self, tokens: Tensor, state: tuple[Tensor, Tensor] | None = None
-    ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-        """[passages, tokens] to the features that predict each next token, and the LSTM's last state."""
-        outputs, last = self.lstm(self.inputs(self.embedding(tokens)), state)
-        return self.readout(outputs), last
+    def forward(self, tokens: Tensor) -> Tensor:
+        """[passages, tokens] to the features that predict each next token."""
+        with torch.autocast(tokens.device.type, enabled=False):  # errors would add up along the recurrence
+            outputs, _ = self.lstm(self.inputs(self.embedding(tokens)))
+        return self.readout(outputs)

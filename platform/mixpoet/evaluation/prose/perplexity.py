@@ -24,7 +24,7 @@ def surprisals(model: ProseModel, trigram: Trigram, tokens: NDArray[np.int32]) -
     parts = [
         F.cross_entropy(model.output(features), own, reduction="none")
         for rows, wanted in zip(inputs.split(_PASSAGES_AT_ONCE), targets.split(_PASSAGES_AT_ONCE), strict=True)
-        for features, own in zip(model(rows)[0], wanted, strict=True)
+        for features, own in zip(model(rows), wanted, strict=True)
     ]
     alone, share = torch.cat(parts)[: len(tokens) - 2].double().cpu().numpy(), model.config.ngram
     return alone, -np.log((1 - share) * np.exp(-alone) + share * trigram.probabilities(tokens))

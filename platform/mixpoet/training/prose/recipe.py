@@ -68,7 +68,7 @@ class SampledLikelihood(Recipe[ProseModel, Passages]):
 
     def updates(self, batch: Passages, schedule: Schedule, stage: Stage) -> Iterator[Update]:
         model, targets = self.model, batch.tokens[:, 1:].flatten()
-        features = model(batch.tokens[:, :-1])[0].flatten(0, 1)
+        features = model(batch.tokens[:, :-1]).flatten(0, 1)
         words, sizes = torch.cat([targets, batch.rivals]), [len(targets), len(batch.rivals)]
         own_vectors, rival_vectors = model.embedding(words).split(sizes)
         own_bias, rival_bias = F.embedding(words, model.output.bias.unsqueeze(1)).squeeze(1).split(sizes)
