@@ -129,6 +129,7 @@ def test_the_docs_examples_run(cli, command):
 def test_every_other_documented_command_has_real_options_and_keys():
     """They train, serve or need a cluster, and other tests run their like."""
     text = "".join(path.read_text("utf-8") for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")))
+    text = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
     commands = re.findall(r"^mixpoet ([^<>\[|\n]*)$", text.replace("\\\n", ""), re.MULTILINE)
     assert len(commands) > 30
     for words in (shlex.split(command, comments=True) for command in commands):
