@@ -17,7 +17,7 @@ def jobs() -> None:
     """Run the specs in jobs/, here or on the cluster at RAY_API_SERVER_ADDRESS.
 
     \b
-    mixpoet jobs run jobs/pipeline.yaml preset=smoke
+    mixpoet jobs run jobs/pipeline.yaml corpus=corpora/default preset=smoke promote=--force
     mixpoet jobs submit jobs/pipeline.yaml corpus=s3://bucket/corpora/default workers=8
     mixpoet jobs logs raysubmit_5f0c… --follow
     """

@@ -71,6 +71,11 @@ def _arguments(step: Step, values: Mapping[str, str]) -> Iterator[str]:
             raise BadInput(f"{filled}: {error}", "spec") from None
 
 
+def _as_shell(code: int) -> int:
+    """A signal's negative number becomes 128 plus that number."""
+    return code if code >= 0 else 128 - code
+
+
 def _exists(place: str) -> bool:
     if not place.startswith(S3):
         return Path(place).expanduser().exists()
@@ -98,7 +103,7 @@ def run_job(job: JobSpec, values: Mapping[str, str], announce: Callable[[str], N
                 raise
         announce(output.rstrip())
         if process.returncode:
-            return process.returncode if process.returncode > 0 else 128 - process.returncode, results
+            return _as_shell(process.returncode), results
         results |= {name: json.loads(output)[name] for name in _RESULTS[step.command]}
     return 0, results
 
@@ -139,7 +144,7 @@ def exit_status(found: Any) -> int | None:
     if not found.status.is_terminal():
         return None
     code = {"SUCCEEDED": 0, "STOPPED": _CANCELLED}.get(found.status.value, found.driver_exit_code or 1)
-    return code if code >= 0 else 128 - code
+    return _as_shell(code)
 
 
 def follow(client: Any, job: str) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """The pipeline: clean, split, cut to form, label, find keywords, write."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -67,9 +66,9 @@ def prepare(
             read=len(poems) + len(dropped),
             poems=len(poems),
             dropped=store.tally(row.reason for row in dropped),
-            rows=_counted(table["kind"]),
-            splits=_counted(table["split"]),
-            labels={name: _counted(table[name]) for name in factors},
+            rows=store.tally_column(table["kind"]),
+            splits=store.tally_column(table["split"]),
+            labels={name: store.tally_column(table[name]) for name in factors},
         )
         store.write_report(report, folder)
     return report
@@ -113,8 +112,3 @@ def _tabulate(poems: list[Record], factors: Iterable[str], labeller: Labeller) -
                 rows.append({**labeller(record, lines), **shared, **own, "keywords": next(keywords)})
         tables.append(pa.Table.from_pylist(rows, schema))
     return pa.concat_tables(tables)
-
-
-def _counted(column: pa.ChunkedArray) -> dict[str, int]:
-    counts = Counter({row["values"]: row["counts"] for row in column.drop_null().value_counts().to_pylist()})
-    return dict(counts.most_common())

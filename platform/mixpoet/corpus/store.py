@@ -70,6 +70,11 @@ def tally(values: Iterable[str]) -> dict[str, int]:
     return dict(Counter(values).most_common())
 
 
+def tally_column(column: pa.ChunkedArray) -> dict[str, int]:
+    counts = Counter({row["values"]: row["counts"] for row in column.drop_null().value_counts().to_pylist()})
+    return dict(counts.most_common())
+
+
 def require_replaceable(out: Path) -> None:
     """A corpus replaces only another corpus, never a folder that holds anything else."""
     if not ((out / REPORT_FILE).is_file() and {path.name for path in out.iterdir()} <= _OWN_FILES):

@@ -19,6 +19,10 @@ class Estimate(NamedTuple):
         low, high = np.percentile(np.asarray(resampled, dtype=float), [2.5, 97.5])
         return cls(float(value), float(low), float(high))
 
+    @classmethod
+    def exact(cls, value: float) -> "Estimate":
+        return cls(value, value, value)
+
     def share_of(self, whole: float) -> "Estimate":
         return Estimate(self.value / whole, *sorted((self.low / whole, self.high / whole)))
 

@@ -45,10 +45,10 @@ def _characters(text: str, field: str) -> str:
     return text
 
 
-def words_to_avoid(text: str, field: str = "avoid") -> list[str]:
+def words_to_avoid(text: str) -> list[str]:
     words = han_runs(normalise(text))
     if text.strip() and not words:
-        raise BadInput(f"{text!r} has no Chinese character", field)
+        raise BadInput(f"{text!r} has no Chinese character", "avoid")
     return words
 
 

@@ -37,7 +37,7 @@ def register(run: TrackedRun, bundle: Path, name: str) -> str:
         for found in client.search_model_versions(f"run_id = '{run.id}'"):
             if found.tags.get("bundle_version") == manifest.version and found.name == name:
                 return f"models:/{name}/{found.version}"
-        _save_pyfunc(bundle, Path(scratch, "model"))
+        _save_pyfunc(bundle, Path(scratch, "model"), "春风" if isinstance(manifest, Manifest) else "")
         run.log_folder(Path(scratch, "model"), "model")
         try:
             client.create_registered_model(name)
@@ -53,7 +53,7 @@ def register(run: TrackedRun, bundle: Path, name: str) -> str:
         return f"models:/{name}/{client.create_model_version(name, source, run.id, tags).version}"
 
 
-def _save_pyfunc(bundle: Path, folder: Path) -> None:
+def _save_pyfunc(bundle: Path, folder: Path, example_keyword: str) -> None:
     import mlflow.pyfunc
     import pandas as pd
     from mlflow.models import ModelSignature
@@ -75,9 +75,7 @@ def _save_pyfunc(bundle: Path, folder: Path) -> None:
         python_model=str(Path(__file__).with_name("pyfunc_model.py")),
         artifacts={"bundle": str(bundle)},
         signature=signature,
-        input_example=pd.DataFrame(
-            [{"keyword": "春风" if isinstance(read_manifest(bundle), Manifest) else "", "seed": 1}]
-        ),
+        input_example=pd.DataFrame([{"keyword": example_keyword, "seed": 1}]),
         pip_requirements=[f"{name}=={installed(name).partition('+')[0]}" for name in _REQUIREMENTS],
     )
 

@@ -100,10 +100,6 @@ class TrainConfig(Schema):
                 raise ValueError(f"{key} does not apply to a poet that learns from prose")
         return self
 
-    @property
-    def recipe(self) -> str:
-        return "prose" if self.prose else self.model.recipe
-
     def applicable(self) -> dict[str, Any]:
         """Those that apply to its kind of model."""
         return self.model_dump(mode="json", exclude=_VERSE_KEYS if self.prose else {"prose"})

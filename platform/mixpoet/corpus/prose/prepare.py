@@ -100,7 +100,7 @@ def prepare_prose(
             words=sum(text.count(" ") - text.count(" ,") for _, text in kept),
             respelled=respelled,
             dropped=store.tally(row.reason for row in dropped),
-            splits=store.tally(table["split"].to_pylist()),
+            splits=store.tally_column(table["split"]),
             language=language,
         )
         store.write_report(report, folder)

@@ -30,10 +30,6 @@ _JUDGE_VOCABULARY, _TOP_WORDS, _TOP = 30_000, 20, 3
 _BLOCK = 512
 
 
-def _exact(value: float) -> Estimate:
-    return Estimate(value, value, value)
-
-
 class ProseExaminer:
     """Its judges are fitted on the corpus's training split, and see nothing of a poet but its text."""
 
@@ -91,7 +87,9 @@ class ProseExaminer:
         keys = [[set(map(outside_key, self.outside.get(word, ()))) for word in pair] for pair in pairs]
         agreed = [not one.isdisjoint(other) for one, other in keys if one and other]
         return (
-            {"outside_rhyme": bootstrap(agreed), "outside_coverage": _exact(len(agreed) / len(pairs))} if agreed else {}
+            {"outside_rhyme": bootstrap(agreed), "outside_coverage": Estimate.exact(len(agreed) / len(pairs))}
+            if agreed
+            else {}
         )
 
     def _topics(self, poet: ProsePoet, poems: Sequence[Poem], words: Sequence[Sequence[list[str]]]) -> Row:

@@ -37,11 +37,7 @@ def evaluate_prose(
     for name, bundle in bundles.items():
         poet = ProsePoet(bundle, name)
         poems, seconds = examiner.write(poet, count, **fields)
-        row = (
-            examiner.examine(poet, poems)
-            | examiner.perplexities(bundle)
-            | {"seconds": Estimate(seconds, seconds, seconds)}
-        )
+        row = examiner.examine(poet, poems) | examiner.perplexities(bundle) | {"seconds": Estimate.exact(seconds)}
         entries[name] = Entry(poet.version, row, [poem.lines for poem in poems], {})
     return Report({"poems": count, **fields}, {"corpus": examiner.corpus.report.data_hash}, [], entries)
 

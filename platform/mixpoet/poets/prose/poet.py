@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import cached_property
 from itertools import cycle, islice
 
 import numpy as np
@@ -40,8 +41,13 @@ class ProsePoet(BasePoet):
         self.topics = Topics(bundle.tables.topics, self.lexicon.words)
         self._allowed = bundle.tables.writable & ~self._named(blocklist)
 
+    @cached_property
+    def _top_words(self) -> list[list[str]]:
+        """Every readiness probe asks for them."""
+        return self.topics.top_words()
+
     def describe(self) -> ModelInfo:
-        own = {"language": self.manifest.language.name, "topics": self.topics.top_words(), "beam": BEAM}
+        own = {"language": self.manifest.language.name, "topics": self._top_words, "beam": BEAM}
         return ModelInfo.parse({"name": self.name, "version": self.version, "licence": self.manifest.licence, **own})
 
     def check(self, text: str, scheme: str = "") -> SchemeVerdict:

@@ -36,8 +36,7 @@ class Topics:
             raise BadInput("give at least one topic a weight above 0", "topic")
         shares = (self.loadings[:, keywords] / self._lengths[keywords]).sum(1)
         picked = {int(topic): float(shares[topic]) for topic in np.argsort(-shares, kind="stable")[:_KEYWORD_TOPICS]}
-        drawn = int(random.integers(len(self)))  # in any case, so that a returned topic, sent back, replays its poem
-        weights = asked or (picked if shares.any() else {drawn: 1.0})
+        weights = asked or (picked if shares.any() else {int(random.integers(len(self))): 1.0})
         total = sum(weights.values())
         return {topic: share for topic, weight in weights.items() if (share := round(weight / total, 3))}
 
