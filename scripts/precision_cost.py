@@ -27,7 +27,7 @@ def main(reference: str, corpus: str | None = None) -> None:
     groups = encode(rows, bundle.vocabulary, bundle.manifest.factors)
     exact = validate(bundle.model, groups)["prior_nll"]
     print(f"fp32: perplexity {math.exp(exact):.2f}")
-    for precision in ("fp16", "int8", "bf16") if torch.cuda.is_available() else ("fp16", "int8"):
+    for precision in ("int8", "bf16") if torch.cuda.is_available() else ("int8",):
         device = torch.device("cuda") if precision == "bf16" else cpu
         cost = math.exp(validate(frozen(bundle.model, precision, device), groups)["prior_nll"] - exact) - 1
         poet = Poet(bundle, device=device, precision=precision)

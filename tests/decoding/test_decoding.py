@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from mixpoet.decoding.automaton import DEAD, FREE, LEVEL_MOVE, OBLIQUE_MOVE, Layout, compile_layout
 from mixpoet.decoding.copies import LineFilter
-from mixpoet.decoding.search import top
+from mixpoet.models.operations import top
 from mixpoet.prosody.forms import FORMS, Standing
 from mixpoet.prosody.scansion import FAULT_COST, scan
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from mixpoet.models.config import ModelConfig
-from mixpoet.models.kernels import frozen
+from mixpoet.models.kernels import frozen, writing_precision
 from mixpoet.models.layers import gru_update
 from mixpoet.models.model import PoemModel
 from mixpoet.models.prompt import Prompt
@@ -52,10 +52,10 @@ def test_the_gru_is_torchs():
 
 
 @pytest.mark.parametrize("decoder", ["gru", "transformer"])
-@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("fp16", 0.01), ("bf16", 0.1), ("int8", 0.1)])
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 0.1), ("int8", 0.1)])
 @torch.no_grad()
 def test_fast_kernels_agree_with_fp32(decoder, precision, tolerance):
-    if precision in ("fp16", "int8") and not torch.cpu.get_capabilities().get("avx2"):
+    if precision == "int8" and writing_precision(CPU) != "int8":
         pytest.skip("these kernels need AVX2")
     model, *inputs = case(decoder)
     with warnings.catch_warnings(action="error"):  # torch warns of deprecated calls

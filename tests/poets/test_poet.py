@@ -6,11 +6,14 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from mixpoet import BadInput, Request, check
 from mixpoet.decoding.copies import LineFilter
+from mixpoet.decoding.search import search
 from mixpoet.evaluation.panel import fit_judges
 from mixpoet.models.prompt import Prompt
+from mixpoet.poets import composer
 from mixpoet.poets.poet import Poet
 from mixpoet.prosody.books import get_book
 from mixpoet.prosody.forms import FORMS
@@ -234,3 +237,29 @@ def test_weights_shift_the_style_smoothly(zh, corpus):
         mix = {"experience": {"military": weight, "countryside": 1 - weight}}
         chances.append(judge.probability([p.lines for p in zh.write(mix=mix, n=24, seed=0).poems], "military").mean())
     assert chances[0] < chances[1] < chances[2]
+
+
+@pytest.mark.parametrize("decoder", ["gru", "transformer"])
+def test_the_search_in_torch_is_valid_and_reads_no_value(new_run, monkeypatch, decoder):
+    """This is the path of a GPU, which would have to wait for each value read."""
+
+    class Blind(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            assert not {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(operation.tags) or (
+                operation == torch.ops.aten.index.Tensor and all(index.dtype == torch.long for index in args[1])
+            )
+            seen.add(operation)
+            return operation(*args, **kwargs or {})
+
+    def blind_search(*arguments):
+        with Blind():
+            return search(*arguments)
+
+    seen = set()
+    monkeypatch.setattr(composer, "search", blind_search)
+    poet = Poet(new_run(f"decoder={decoder}", "noise=0.3", "stock=0.3").bundle(), precision="fp32")
+    request = Request(keyword="春风", acrostic="山高", avoid=("山水",), n=2, seed=0)
+    for poem in poet.write_many([request])[0].poems:
+        assert_valid(poem, request)
+    assert torch.ops.aten.gather.default in seen
+    assert not {torch.ops.aten.item.default, torch.ops.aten.is_nonzero.default} & seen

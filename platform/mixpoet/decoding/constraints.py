@@ -1,6 +1,8 @@
 """The plans of a batch as tensors, and the state of every hypothesis under them."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +13,7 @@ from mixpoet.decoding.copies import LineFilter
 from mixpoet.decoding.masks import OPEN_RHYME, BookMasks
 from mixpoet.decoding.plan import Plan
 from mixpoet.models.prompt import follow
-from mixpoet.prosody.forms import pauses
+from mixpoet.prosody.forms import Form, pauses
 from mixpoet.text.vocabulary import PAD, SPECIALS, Vocabulary
 
 WORD_BONUS = 2.0
@@ -19,7 +21,7 @@ WORD_BONUS = 2.0
 
 
 class Constraints:
-    """A hypothesis is a row of `drafts`: its tokens, PAD where it is still open, then its state and its rhyme.
+    """A hypothesis is a row of `drafts`: its tokens, PAD where still open; its state; its rhyme; its keywords' heads.
 
     Fixed characters stand in the draft from the start, and a keyword is written whole when it begins, so a
     forced move only reads the draft.
@@ -49,50 +51,52 @@ class Constraints:
             *range(form.length - 1, form.size, form.length),
         }
         """The positions that can complete a line. Found any later, a copy might already fill the whole beam."""
-        self.drafts = tensor(np.column_stack([fixed, starts, [plan.rhyme for plan in plans]])).unsqueeze(1)
 
-        words = [word for plan in plans for word in ("", *plan.demands.words, "", "")[:SPECIALS]]
-        spellings = vocabulary.encode_padded(words, form.length).reshape(len(plans), SPECIALS, -1)
+        words = [word for plan in plans for word in ("", *plan.demands.words, "", "", "", "")[:MOVES]]
+        spellings = vocabulary.encode_padded(words, form.length).reshape(len(plans), MOVES, -1)
+        self.spellings = [tensor(spellings[..., : form.length - column]) for column in range(form.length)]
+        """For each column, [poems, MOVES, the rest of the line]: what each move writes ahead."""
+        heads = spellings[:, FIRST_WORD : FIRST_WORD + MAX_WORDS, 0]
+        self.drafts = tensor(np.column_stack([fixed, starts, [plan.rhyme for plan in plans], heads])).unsqueeze(1)
+        self.places = _places(form, bias.device)
+        spellings = spellings[:, :SPECIALS]
         sizes = (spellings != PAD).sum(2)
-        self.spellings = tensor(np.pad(spellings, ((0, 0), (0, MOVES - SPECIALS), (0, 0))))
-        self.word_heads = self.spellings[:, FIRST_WORD : FIRST_WORD + MAX_WORDS, 0].unsqueeze(1)
         self.word_sizes = tensor(sizes).unsqueeze(1)
         self.word_tails = tensor(np.take_along_axis(spellings, np.maximum(sizes - 1, 0)[..., None], 2)).mT
         self.word_columns = {form.length - size for size in sizes.flat if size}
 
         inner, end = (tensor(closed) for closed in _closed(plans, masks))
         bias[:, :SPECIALS] = WORD_BONUS * self.word_sizes[:, 0]
-        self.doubling = -bias.clamp(min=0).unsqueeze(1)
+        self.doubling = (masks.doubling_bias - bias.clamp(min=0)).unsqueeze(1)
         """Takes a favoured character's bonus back the second time, or lines would fill with doubles."""
         self.inner_bias = bias.masked_fill(inner, -torch.inf).unsqueeze(1)
         self.end_bias = bias.masked_fill(end, -torch.inf).unsqueeze(1)
         self.avoided = [tensor(part) for part in _avoided(plans, vocabulary, form.length)]
 
-    def restrict(self, scores: Tensor, position: int) -> Tensor:
-        """Close what the form forbids in log-probabilities [poems, beams, vocabulary], in place.
+    def restrict(self, scores: Tensor, position: int) -> tuple[Tensor, Tensor, Tensor]:
+        """Close what the drafts forbid in log-probabilities [poems, beams, vocabulary], in place.
 
-        The first columns become the scores of the moves that are not a free choice.
+        The first columns become the scores of the moves that are not a free choice. Returns what is still to be
+        added: a bias for each poem, and a table of biases with the row of it for each hypothesis.
         """
-        size, column = self.form.size, position % self.form.length
-        beams = scores.size(1)
-        text, states, rhymes = self.drafts[..., :size], self.drafts[..., size], self.drafts[..., size + 1]
+        drafts, size, column = self.drafts, self.form.size, position % self.form.length
+        places = self.places[position]
         if self.avoided:
-            self._close_avoided(scores, text[..., position - column : position - column + self.form.length], column)
-        self.move_tokens = torch.cat([text[..., position : position + 1], self.word_heads.expand(-1, beams, -1)], 2)
-        move_scores = scores.gather(2, self.move_tokens)
+            self._close_avoided(scores, drafts.narrow(2, position - column, self.form.length), column)
+        move_scores = scores.gather(2, drafts.index_select(2, places.moves))
         if column in self.word_columns:  # a keyword that would end the line must have the rhyme
-            mismatch = self.masks.rhyme_bias[rhymes.unsqueeze(2), self.word_tails]
+            mismatch = self.masks.rhyme_bias[drafts.narrow(2, size + 1, 1), self.word_tails]
             move_scores += torch.where(self.word_sizes == self.form.length - column, mismatch, 0)
-        if column and column not in pauses(self.form.length):  # the character before may be doubled: 萧萧
-            text, before = text.clone(), text[..., position - 1 : position]
-            scores.scatter_add_(2, before, self.doubling.expand(-1, beams, -1).gather(2, before))
-            text[..., position - 1 : position] = self.masks.unless_doubled.take(before)
-        scores.scatter_(2, text, -torch.inf)
+        if places.may_double:
+            before = drafts.narrow(2, position - 1, 1)
+            scores.scatter_add_(2, before, self.doubling.expand_as(scores).gather(2, before))
+        scores.scatter_(2, drafts.index_select(2, places.used), -torch.inf)
         scores[..., :SPECIALS] = move_scores
-        scores += torch.embedding(self.masks.move_bias, self.open_moves.take(states))
-        if column < self.form.length - 1:
-            return scores.add_(self.inner_bias)
-        return scores.add_(self.end_bias).add_(torch.embedding(self.masks.rhyme_bias, rhymes))
+        ends_line = column == self.form.length - 1
+        if ends_line:
+            scores += torch.embedding(self.masks.rhyme_bias, drafts.select(2, size + 1))
+        open_moves = self.open_moves.take(drafts.select(2, size))
+        return self.end_bias if ends_line else self.inner_bias, self.masks.move_bias, open_moves
 
     def _close_avoided(self, scores: Tensor, line: Tensor, column: int) -> None:
         """Close each character that would complete an avoided word, with what is written or fixed around it."""
@@ -102,29 +106,50 @@ class Constraints:
         matches = ((window.unsqueeze(2) == surroundings) | (surroundings == PAD)).all(3)
         scores.scatter_(2, tokens * matches, -torch.inf)
 
-    def tokens(self, parents: Tensor, columns: Tensor) -> Tensor:
-        """The characters that score columns [poems, candidates] stand for."""
-        moves = self.move_tokens.flatten(1).gather(1, columns.clamp(max=SPECIALS - 1).add_(parents, alpha=SPECIALS))
-        return torch.where(columns < SPECIALS, moves, columns)
+    def advance(self, parents: Tensor, columns: Tensor, position: int) -> Tensor:
+        """Make a hypothesis of each score column and parent [poems, candidates]. Returns their new characters."""
+        size, column = self.form.size, position % self.form.length
+        self.drafts = drafts = follow(self.drafts, parents)
+        moves = self.masks.move_of.take(columns)
+        drafts.narrow(2, position, self.form.length - column).clamp_min_(follow(self.spellings[column], moves))
+        # A free choice finds its place open, and a move's column is below every character.
+        tokens, states = drafts.select(2, position).clamp_min_(columns), drafts.select(2, size)
+        states.copy_(self.moves.take(moves.add_(states, alpha=MOVES)))
+        if column == self.form.length - 1:
+            rhymes = drafts.select(2, size + 1)
+            rhymes.copy_(torch.where(rhymes == OPEN_RHYME, self.masks.rhyme_of.take(tokens), rhymes))
+        return tokens
 
-    def is_copy(self, parents: Tensor, tokens: Tensor, position: int) -> Tensor:
-        """Whether each candidate completes a line of the corpus. A line that the caller fixed whole is theirs."""
-        line, column = divmod(position, self.form.length)
-        lines = follow(self.drafts.narrow(2, position - column, self.form.length), parents)
-        lines[..., column] = tokens
+    def is_copy(self, position: int) -> Tensor:
+        """Whether each hypothesis has completed a line of the corpus. A line that the caller fixed whole is theirs."""
+        line, length = position // self.form.length, self.form.length
+        lines = self.drafts.narrow(2, line * length, length)
         return self.copies.holds(lines) & (lines != PAD).all(2) & self.written_lines[:, line : line + 1]
 
-    def advance(self, parents: Tensor, columns: Tensor, tokens: Tensor, position: int) -> None:
-        size, room = self.form.size, self.form.length - position % self.form.length
-        drafts, moves = follow(self.drafts, parents), self.masks.move_of.take(columns)
-        ahead = drafts[..., position : position + room]
-        torch.maximum(ahead, follow(self.spellings[..., :room], moves), out=ahead)
-        drafts[..., position] = tokens
-        drafts[..., size] = self.moves.take(moves.add_(drafts[..., size], alpha=MOVES))
-        if room == 1:
-            rhymes = drafts[..., size + 1]
-            drafts[..., size + 1] = torch.where(rhymes == OPEN_RHYME, self.masks.rhyme_of.take(tokens), rhymes)
-        self.drafts = drafts
+    def keep(self, hypotheses: Tensor) -> None:
+        self.drafts = follow(self.drafts, hypotheses)
+
+
+class _Places(NamedTuple):
+    """Where in a draft one position looks."""
+
+    moves: Tensor
+    """The character of each move that is not a free choice."""
+    used: Tensor
+    """The characters that it may not repeat."""
+    may_double: bool
+    """Whether the character before is left out of those, for words like 萧萧."""
+
+
+@cache
+def _places(form: Form, device: torch.device) -> list[_Places]:
+    places = []
+    for position in range(form.size):
+        may_double = position % form.length not in (0, *pauses(form.length))
+        used = [place for place in range(form.size) if not (may_double and place == position - 1)]
+        moves = [position, *range(form.size + 2, form.size + 2 + MAX_WORDS)]
+        places.append(_Places(torch.tensor(moves, device=device), torch.tensor(used, device=device), may_double))
+    return places
 
 
 def _joined(tables: Sequence[np.ndarray]) -> tuple[np.ndarray, list[int]]:

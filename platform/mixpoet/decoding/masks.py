@@ -7,7 +7,7 @@ from torch import Tensor
 from mixpoet.decoding.automaton import LEVEL_MOVE, MOVES, OBLIQUE_MOVE
 from mixpoet.prosody.books import Book
 from mixpoet.prosody.forms import LEVEL
-from mixpoet.text.vocabulary import PAD, SPECIALS, Vocabulary
+from mixpoet.text.vocabulary import SPECIALS, Vocabulary
 
 OPEN_RHYME = 0
 """Rhyme classes count from 1."""
@@ -41,7 +41,7 @@ class BookMasks:
         """[sets of open moves, vocabulary]"""
         self.rhyme_bias = as_bias(torch.tensor(self.members | ~self.level, device=device))
         """[rhymes, vocabulary], for the end of a line, where a level tone must rhyme."""
-        self.unless_doubled = torch.where(doubled, PAD, torch.arange(vocabulary.size)).to(device)
-        """Each token, or PAD if it may follow itself."""
+        self.doubling_bias = as_bias(doubled.to(device))
+        """[vocabulary], for a character that follows itself."""
         self.move_of = torch.tensor(np.maximum(moves, 0), device=device)
         self.rhyme_of = torch.tensor(first_rhyme, device=device)

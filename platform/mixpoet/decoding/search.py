@@ -1,14 +1,14 @@
 """Beam search over a batch of poems, as tensor operations that never wait for the device."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from mixpoet.decoding.constraints import Constraints
+from mixpoet.models.model import PoemModel
 from mixpoet.models.prompt import Stepper
-from mixpoet.text.vocabulary import BLOCK, START
+from mixpoet.text.vocabulary import START
 
 CANDIDATES_PER_BEAM = 3
 
@@ -26,47 +26,42 @@ def candidates(beam: int) -> int:
     return max(CANDIDATES_PER_BEAM * beam, 8)
 
 
-def top(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`scores.topk(count)` over rows, reading only the blocks with the best maxima, where the best values lie."""
-    poems, blocks = len(scores), scores.size(1) // BLOCK
-    if blocks <= count:
-        return scores.topk(min(count, scores.size(1)))
-    by_block = scores.view(poems, blocks, BLOCK)
-    best = by_block.amax(2).topk(count, sorted=False).indices
-    values, places = by_block.gather(1, best.unsqueeze(2).expand(-1, -1, BLOCK)).view(poems, -1).topk(count)
-    return values, torch.add(places % BLOCK, best.gather(1, places // BLOCK), alpha=BLOCK)
-
-
 def search(
+    model: PoemModel,
     stepper: Stepper,
-    output: Callable[[Tensor], Tensor],
     rules: Constraints,
     taste: Taste,
     beam: int,
     commit: bool,
 ) -> tuple[Tensor, Tensor]:
     """Returns tokens [poems, beam, positions] and scores [poems, beam], best first. -inf marks a dead hypothesis."""
-    form = rules.form
+    form, operations = rules.form, model.operations
     parents = torch.zeros_like(rules.drafts[..., 0])
-    previous, totals = parents + START, parents.float()
+    tokens, totals = parents + START, parents.float()
     for position in range(form.size):
-        logits = output(stepper.step(previous, parents, position))
-        scores = rules.restrict(logits.log_softmax(2, dtype=torch.float32), position)
-        scores, places = top(scores.add_(totals.unsqueeze(2)).flatten(1), candidates(beam))
-        parents, columns = places // logits.size(2), places % logits.size(2)
-        tokens = rules.tokens(parents, columns)
+        column, is_last = position % form.length, position == form.size - 1
+        width = 1 if commit and column == form.length - 1 and not is_last else beam
+        phrases = taste.phrases if column else None
+        noise = None if taste.noise is None or is_last else taste.noise[position]
+        is_sifted = position in rules.closing or phrases is not None or noise is not None
 
-        line_ends = (position + 1) % form.length == 0
+        scores = operations.log_softmax(model.output(stepper.step(tokens, parents, position)))
+        biases = rules.restrict(scores, position)
+        totals, parents, columns = operations.best(scores, totals, *biases, candidates(beam) if is_sifted else width)
+        tokens = rules.advance(parents, columns, position)
         if position in rules.closing:
-            scores.masked_fill_(rules.is_copy(parents, tokens, position), -torch.inf)
-        if taste.phrases is not None and position % form.length:
-            last = len(taste.phrases) - 1
-            pairs = tokens.clamp(max=last).add_(previous.gather(1, parents).clamp_(max=last), alpha=last + 1)
-            scores += taste.phrases.take(pairs)
-
-        is_last = position == form.size - 1
-        noisy = scores if taste.noise is None or is_last else scores + taste.noise[position, :, : scores.size(1)]
-        kept = noisy.topk(1 if commit and line_ends and not is_last else beam).indices
-        totals, parents, previous = scores.gather(1, kept), parents.gather(1, kept), tokens.gather(1, kept)
-        rules.advance(parents, columns.gather(1, kept), previous, position)
+            totals.masked_fill_(rules.is_copy(position), -torch.inf)
+        if phrases is not None:
+            totals += _wear(phrases, rules.drafts.narrow(2, position - 1, 2))
+        if is_sifted:
+            noisy = totals if noise is None else totals + noise[:, : totals.size(1)]
+            # Stable, since a poem without noise passes through here only if another in its batch has some.
+            kept = noisy.argsort(dim=1, descending=True, stable=True)[:, :width]
+            totals, parents, tokens = totals.gather(1, kept), parents.gather(1, kept), tokens.gather(1, kept)
+            rules.keep(kept)
     return rules.drafts[..., : form.size], totals
+
+
+def _wear(phrases: Tensor, pairs: Tensor) -> Tensor:
+    first, second = pairs.clamp(max=len(phrases) - 1).unbind(2)
+    return phrases.take(second.add(first, alpha=len(phrases)))

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from mixpoet.models.config import ModelConfig
-from mixpoet.models.layers import TokenGates, gru_update
+from mixpoet.models.layers import GateTable, TokenGates, gru_update
+from mixpoet.models.operations import Operations
 from mixpoet.models.prompt import MAX_LENGTH, MAX_LINES, Genre, Prompt, follow
 
 
@@ -19,13 +20,13 @@ class GruDecoder(nn.Module):
         self.opening = nn.Linear(condition_size, hidden)
         self.length = nn.Embedding((MAX_LENGTH + 1) * 2 * MAX_LINES, hidden)
         self.genre = nn.Embedding(len(Genre), hidden)
-        self.token_gates: nn.Module = TokenGates(embedding, 3 * hidden)
+        self.token_gates: TokenGates | GateTable = TokenGates(embedding, 3 * hidden)
         self.context_gates = nn.Linear(context, 3 * hidden, bias=False)
         self.state_gates = nn.Linear(hidden, 3 * hidden)
         self.summary = nn.Linear(config.window * hidden, context)
         self.merge = nn.Linear(2 * context, context)
         readout = [nn.Linear(hidden, self.size), nn.Tanh()] if config.tied else []
-        self.readout = nn.Sequential(nn.Dropout(config.dropout), *readout)
+        self.readout: nn.Module = nn.Sequential(nn.Dropout(config.dropout), *readout)
         for table in (self.length, self.genre):
             nn.init.normal_(table.weight, std=0.1)
 
@@ -61,16 +62,17 @@ class GruDecoder(nn.Module):
                 states.append(state)
         return self.readout(torch.stack(states, 1))
 
-    def stepper(self, prompt: Prompt, condition: Tensor, beam: int) -> "GruStepper":
-        return GruStepper(self, prompt, condition)
+    def stepper(self, prompt: Prompt, condition: Tensor, beam: int, operations: Operations) -> "GruStepper":
+        return GruStepper(self, prompt, condition, operations)
 
 
 class GruStepper:
-    def __init__(self, decoder: GruDecoder, prompt: Prompt, condition: Tensor) -> None:
-        self.decoder, self.length = decoder, prompt.hints.size(2)
+    def __init__(self, decoder: GruDecoder, prompt: Prompt, condition: Tensor, operations: Operations) -> None:
+        self.decoder, self.operations, self.length = decoder, operations, prompt.hints.size(2)
         self.first_states = decoder.first_states(prompt, condition)
         self.context = self.first_states.new_zeros(len(condition), 1, decoder.context_size)
-        self.context_gates: Tensor | None = None
+        self.table = decoder.token_gates.table()
+        self.context_gates = self.first_states.new_zeros(len(condition), 1, self.table.size(1))
         self.line: list[tuple[Tensor, Tensor]] = []
 
     def step(self, previous: Tensor, parents: Tensor, position: int) -> Tensor:
@@ -78,13 +80,12 @@ class GruStepper:
         if column == 0:
             if line:
                 self._close_line(parents)
-            state = self.first_states[:, line : line + 1].expand(-1, previous.size(1), -1)
+            state, sources = self.first_states[:, line : line + 1], torch.zeros_like(parents)
         else:
-            state = follow(self.line[-1][0], parents)
-            if self.context_gates is not None and self.context_gates.size(1) > 1:
+            state, sources = self.line[-1][0], parents
+            if self.context_gates.size(1) > 1:
                 self.context_gates = follow(self.context_gates, parents)
-        gates = self.decoder.token_gates(previous)
-        state = self.decoder.advance(gates if self.context_gates is None else gates + self.context_gates, state)
+        state = self.operations.gru(self.table, previous, self.context_gates, self.decoder.state_gates, state, sources)
         self.line.append((state, parents))
         return self.decoder.readout(state)
 

@@ -1,5 +1,7 @@
 """Small parts that several networks share."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -19,6 +21,18 @@ def gru_update(input_gates: Tensor, state_gates: Tensor, state: Tensor) -> Tenso
     return torch.lerp(news, state, keep)
 
 
+def attend_and_gate(expanded: Tensor, heads: int, head_size: int, attend: Callable[[Tensor], Tensor]) -> Tensor:
+    """The middle of a Transformer's block: [queries; keys; values; gates; inputs] to [attended; gated inputs].
+
+    `attend` takes [3, poems, heads, tokens, head size] to [poems, heads, tokens, head size].
+    """
+    size = 3 * heads * head_size
+    hidden = (expanded.size(2) - size) // 2
+    parts, gate, value = expanded.split_with_sizes([size, hidden, hidden], -1)
+    attended = attend(parts.unflatten(2, (3, heads, head_size)).permute(2, 0, 3, 1, 4))
+    return torch.cat([attended.transpose(1, 2).flatten(2), F.silu(gate) * value], -1)
+
+
 class TokenGates(nn.Module):
     """A linear map of each token's embedding."""
 
@@ -35,3 +49,10 @@ class TokenGates(nn.Module):
 
     def table(self) -> Tensor:
         return self.linear(self.embedding.weight)
+
+
+class GateTable(nn.Embedding):
+    """`TokenGates`, once its weights no longer change."""
+
+    def table(self) -> Tensor:
+        return self.weight

@@ -7,6 +7,7 @@ from torch.nn import functional as F
 from mixpoet.models.config import Factors, ModelConfig
 from mixpoet.models.encoders import KeywordEncoder
 from mixpoet.models.gru import GruDecoder
+from mixpoet.models.operations import Operations
 from mixpoet.models.prompt import Prompt, Stepper
 from mixpoet.models.styles import Mix, build_style
 from mixpoet.models.transformer import TransformerDecoder
@@ -32,6 +33,7 @@ class PoemModel(nn.Module):
         self.output = nn.Linear(self.decoder.size, vocabulary_size)
         if config.tied:
             self.output.weight = self.embedding.weight
+        self.operations = Operations()
 
     @property
     def device(self) -> torch.device:
@@ -45,7 +47,7 @@ class PoemModel(nn.Module):
         return self.style.condition(keyword_state, mix, self.style.sample_prior(keyword_state, mix, noise))
 
     def stepper(self, prompt: Prompt, condition: Tensor, beam: int) -> Stepper:
-        return self.decoder.stepper(prompt, condition.to(self._precision), beam)
+        return self.decoder.stepper(prompt, condition.to(self._precision), beam, self.operations)
 
     def features(self, prompt: Prompt, condition: Tensor, tokens: Tensor) -> Tensor:
         """[poems, lines * length, size]: what each character is predicted from."""

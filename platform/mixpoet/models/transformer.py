@@ -8,12 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mixpoet.models.config import ModelConfig
+from mixpoet.models.layers import attend_and_gate
+from mixpoet.models.operations import Operations
 from mixpoet.models.prompt import KEYWORD_SLOTS, MAX_LENGTH, MAX_LINES, RHYMES, Genre, Prompt, follow
 from mixpoet.text.vocabulary import PAD
 
 LOOKAHEAD = 3
-Attend = Callable[[Tensor], Tensor]
-"""[3, poems, heads, tokens, head size] queries, keys and values to [poems, heads, tokens, head size]."""
 
 
 class Block(nn.Module):
@@ -22,18 +22,16 @@ class Block(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         size, hidden = config.embedding_size, config.hidden_size
-        self.heads, self.parts = config.heads, [3 * size, hidden, hidden]
         self.norm = nn.LayerNorm(size)
-        self.expand = nn.Linear(size, sum(self.parts), bias=False)
+        self.expand = nn.Linear(size, 3 * size + 2 * hidden, bias=False)
         self.contract = nn.Linear(size + hidden, size, bias=False)
         self.dropout = config.dropout
         nn.init.normal_(self.expand.weight, std=0.03)
         nn.init.normal_(self.contract.weight, std=0.02 / (2 * config.layers) ** 0.5)
 
-    def forward(self, stream: Tensor, attend: Attend) -> Tensor:
-        heads, gate, value = self.expand(self.norm(stream)).split_with_sizes(self.parts, -1)
-        attended = attend(heads.view(*stream.shape[:2], 3, self.heads, -1).permute(2, 0, 3, 1, 4))
-        change = self.contract(torch.cat([attended.transpose(1, 2).flatten(2), F.silu(gate) * value], -1))
+    def forward(self, stream: Tensor, middle: Callable[[Tensor], Tensor]) -> Tensor:
+        """`middle` is `attend_and_gate`, over whatever the stream may see."""
+        change = self.contract(middle(self.expand(self.norm(stream))))
         return stream + (F.dropout(change, self.dropout) if self.training else change)
 
 
@@ -73,12 +71,13 @@ class TransformerDecoder(nn.Module):
         """`previous` [poems, lines * length] is the poem shifted by one. Returns [poems, lines * length, size]."""
         keyword, positions = self.setting(prompt, condition)
         stream = self.dropout(torch.cat([keyword, positions + self.embedding(previous)], 1))
+        middle = partial(attend_and_gate, heads=self.heads, head_size=self.size // self.heads, attend=_attend_causally)
         for block in self.blocks:
-            stream = block(stream, _attend_causally)
+            stream = block(stream, middle)
         return self.norm(stream[:, KEYWORD_SLOTS:])
 
-    def stepper(self, prompt: Prompt, condition: Tensor, beam: int) -> "TransformerStepper":
-        return TransformerStepper(self, prompt, condition, beam)
+    def stepper(self, prompt: Prompt, condition: Tensor, beam: int, operations: Operations) -> "TransformerStepper":
+        return TransformerStepper(self, prompt, condition, beam, operations)
 
 
 class TransformerStepper:
@@ -87,14 +86,16 @@ class TransformerStepper:
     Reordering the beam then moves a mask, not the store.
     """
 
-    def __init__(self, decoder: TransformerDecoder, prompt: Prompt, condition: Tensor, beam: int) -> None:
-        self.decoder = decoder
+    def __init__(
+        self, decoder: TransformerDecoder, prompt: Prompt, condition: Tensor, beam: int, operations: Operations
+    ) -> None:
+        self.decoder, self.operations = decoder, operations
         self.keyword, self.positions = decoder.setting(prompt, condition)
         poems, steps, size = self.positions.shape
         room = KEYWORD_SLOTS + steps * beam
         shape = (2, poems, decoder.heads, room, size // decoder.heads)
         self.stores = [self.positions.new_empty(shape) for _ in decoder.blocks]
-        self.sight = self.positions.new_zeros(poems, 1, KEYWORD_SLOTS + 1)
+        self.sight = self.positions.new_full((poems, KEYWORD_SLOTS + 1, KEYWORD_SLOTS + 1), -torch.inf).triu_(1)
         self.only_itself = self.positions.new_full((poems, beam, beam), -torch.inf)
         self.only_itself.diagonal(dim1=1, dim2=2).zero_()
 
@@ -102,21 +103,16 @@ class TransformerStepper:
         beams = previous.size(1)
         stream = self.positions[:, position : position + 1] + self.decoder.embedding(previous)
         if position == 0:
-            stream, mask = torch.cat([self.keyword, stream], 1), None
+            stream = torch.cat([self.keyword, stream], 1)
         else:
             self.sight = torch.cat([follow(self.sight, parents), self.only_itself[:, :beams, :beams]], 2)
-            mask = self.sight.unsqueeze(1)
         for block, store in zip(self.decoder.blocks, self.stores, strict=True):
-            stream = block(stream, partial(_attend, store.narrow(3, 0, self.sight.size(2)), mask))
-        return self.decoder.norm(stream[:, -beams:])
+            stream = block(stream, partial(self.operations.attend, store, self.sight))
+        if position == 0:
+            stream, self.sight = stream[:, -1:], self.sight[:, -1:]
+        return self.decoder.norm(stream)
 
 
-def _attend_causally(heads: Tensor) -> Tensor:
-    queries, keys, values = heads.unbind()
+def _attend_causally(parts: Tensor) -> Tensor:
+    queries, keys, values = parts.unbind()
     return F.scaled_dot_product_attention(queries, keys, values, is_causal=True)
-
-
-def _attend(store: Tensor, mask: Tensor | None, heads: Tensor) -> Tensor:
-    store[:, :, :, -heads.size(3) :] = heads[1:]
-    keys, values = store.unbind()
-    return F.scaled_dot_product_attention(heads[0], keys, values, mask, is_causal=mask is None)

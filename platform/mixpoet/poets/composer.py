@@ -92,7 +92,7 @@ class Composer:
         rhyme = self._tensor([self._rhyme_hint(job.plan, masks) for job in jobs], torch.long)
         prompt = Prompt(keyword, torch.full_like(rhyme, Genre.LYRIC), rhyme, rules.hints)
         taste = self._taste(jobs, streams, beam)
-        tokens, scores = search(model.stepper(prompt, condition, beam), model.output, rules, taste, beam, commit)
+        tokens, scores = search(model, model.stepper(prompt, condition, beam), rules, taste, beam, commit)
 
         tokens, alive = tokens.cpu(), scores.isfinite().cpu().numpy()
         shown = [weights.double().round(decimals=MIX_DECIMALS).tolist() for weights in mix]

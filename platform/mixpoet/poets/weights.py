@@ -6,9 +6,8 @@ from typing import Literal
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
-from torch import nn
+from torch import Tensor, nn
 
-from mixpoet.models.kernels import quantise
 from mixpoet.poets.manifest import WEIGHTS_FILE, broken
 
 _SCALE = ".scale"
@@ -17,12 +16,18 @@ _SMALLEST_QUANTISED = 20_000
 Storage = Literal["fp32", "int8"]
 
 
+def _quantised(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """int8 values, and a scale for each row."""
+    scale = weight.abs().amax(1, keepdim=True).clamp_min(1e-12) / 127
+    return (weight / scale).round().to(torch.int8), scale
+
+
 def write_weights(model: nn.Module, folder: Path, storage: Storage) -> None:
     weights = {}
     for name, parameter in model.named_parameters():
         weights[name] = parameter.detach().cpu().contiguous().clone()
         if storage == "int8" and parameter.dim() == 2 and parameter.numel() >= _SMALLEST_QUANTISED:
-            weights[name], weights[name + _SCALE] = quantise(weights[name])
+            weights[name], weights[name + _SCALE] = _quantised(weights[name])
     (folder / WEIGHTS_FILE).write_bytes(save(weights))
 
 

@@ -15,7 +15,7 @@ from mixpoet.decoding.prose.brief import Brief, Lines
 from mixpoet.decoding.prose.lexicon import Lexicon
 from mixpoet.decoding.prose.reader import Reader, State
 from mixpoet.decoding.prose.taste import Leanings
-from mixpoet.decoding.search import top
+from mixpoet.models.operations import top
 from mixpoet.text.prose import CLOSERS, COMMA, RESERVED
 from mixpoet.text.vocabulary import BLOCK
 
