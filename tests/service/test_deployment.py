@@ -2,12 +2,14 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
 import time
 from collections import Counter
 from contextlib import contextmanager
+from pathlib import Path
 
 import grpc
 import httpx
@@ -111,7 +113,18 @@ def test_models_side_by_side(server, versions):
     assert server.http.get("/readyz").status_code == 200
     assert [model["name"] for model in server.http.get("/v1/models").json()["models"]] == ["live", "zh"]
     assert server.write().json()["version"] == versions[0]
+
+
+def test_each_request_has_an_id_and_a_line_in_the_log_even_if_its_caller_leaves(server):
+    with socket.create_connection(("127.0.0.1", server.http.base_url.port)) as caller:
+        caller.sendall(
+            b"POST /v1/poems HTTP/1.1\r\nHost: localhost\r\nX-Request-Id: gone\r\nContent-Length: 9\r\n\r\n{"
+        )
     assert server.http.get("/healthz", headers={"X-Request-Id": "mine-1"}).headers["X-Request-Id"] == "mine-1"
+    drawn = server.write(rhyme="月").headers["X-Request-Id"]
+    (log,) = [Path(file.path) for file in server.process.open_files() if file.path.endswith("logs/serve/ingress.log")]
+    lines = ["'mine-1' /healthz 200", f"'{drawn}' /v1/poems 422", "'gone' /v1/poems 400"]
+    eventually(lambda: all(line in log.read_text() for line in lines), seconds=10)
 
 
 def test_the_cli_writes_the_same_poem_and_the_blocklist_holds(server, cli):

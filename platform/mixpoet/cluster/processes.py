@@ -18,9 +18,16 @@ def cores() -> int:
 
 def free_port(host: str, port: int = 0, field: str = "port") -> int:
     """`port` if nothing listens there; any free one for 0."""
+    with listen(host, port, field) as probe:
+        return probe.getsockname()[1]
+
+
+def listen(host: str, port: int, field: str = "port") -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-            return probe.getsockname()[1]
+        return socket.create_server(
+            (host, port), family=family, dualstack_ipv6=host == "::" and socket.has_dualstack_ipv6()
+        )
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown address"
         raise BadInput(f"cannot listen on {host}:{port}: {reason.lower()}", field) from None

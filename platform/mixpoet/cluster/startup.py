@@ -18,6 +18,12 @@ from mixpoet.files import home
 from mixpoet.privacy import is_embedded, stay_private
 
 _OBJECT_STORE_BYTES = 2**30
+_SERVE_SWITCHES = {
+    "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
+    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+}
+"""Serve's own switches for throughput. They suit code that never blocks its event loop."""
 _PASSED_ON = ("MLFLOW_TRACKING_URI", "MLFLOW_DISABLE_TELEMETRY", "AWS_ENDPOINT_URL")
 
 
@@ -66,6 +72,7 @@ def _private_environment(stack: ExitStack) -> dict[str, str]:
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         "NCCL_SOCKET_IFNAME": "lo",
         "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
+        **_SERVE_SWITCHES,
     }
     return {
         **{name: value for name, value in defaults.items() if name not in os.environ},

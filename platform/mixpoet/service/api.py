@@ -29,7 +29,9 @@ from mixpoet.service.metrics import Metrics
 from mixpoet.text.messages import CheckRequest, ModelInfo, Request, Response
 from mixpoet.text.schema import Schema
 
-_log = logging.getLogger("ray.serve")
+LOGGER = "ray.serve.ingress"
+"""Under Serve's own, so that in a replica its lines go to the replica's log."""
+_log = logging.getLogger(LOGGER)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -148,7 +150,7 @@ def build_api(config: ServeConfig, backends: Mapping[str, Backend], keys: Sequen
 class Observed:
     """Gives each request a line in the log and a place in the latency histogram. Bodies are never logged.
 
-    Serve's proxy sets `X-Request-Id` on the request, unless the caller did, and returns it with the response.
+    Serve's proxy or the listener sets `X-Request-Id`, unless the caller did, and returns it with the response.
     """
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:

@@ -56,7 +56,7 @@ def build(args: Mapping[str, Any]) -> serve.Application:
     return bind(config, served_models(config))
 
 
-def bind(config: ServeConfig, models: Mapping[str, str]) -> serve.Application:
+def bind_writers(config: ServeConfig, models: Mapping[str, str]) -> dict[str, serve.Application]:
     from mixpoet.service.writer import Writer  # here, so that the ingress never imports torch
 
     scaling = AutoscalingConfig(
@@ -76,7 +76,10 @@ def bind(config: ServeConfig, models: Mapping[str, str]) -> serve.Application:
         ray_actor_options={"num_cpus": config.threads or 1, "num_gpus": config.gpus},
         logging_config={"enable_access_log": False},
     )
-    writers = {name: writer.options(name=f"writer-{name}").bind(name, ref, config) for name, ref in models.items()}
+    return {name: writer.options(name=f"writer-{name}").bind(name, ref, config) for name, ref in models.items()}
+
+
+def bind(config: ServeConfig, models: Mapping[str, str]) -> serve.Application:
     # One ingress, so that queue and rate limits are exact. It refuses for itself long before these limits.
     ingress = serve.deployment(
         serve.ingress()(Ingress),
@@ -88,4 +91,4 @@ def bind(config: ServeConfig, models: Mapping[str, str]) -> serve.Application:
         ray_actor_options={"num_cpus": 0},
         logging_config={"enable_access_log": False},
     )
-    return ingress.bind(config, writers, key_digests())
+    return ingress.bind(config, bind_writers(config, models), key_digests())

@@ -1,10 +1,12 @@
 """Deploy the application for as long as a block runs."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
 
-from mixpoet.cluster.processes import cores, free_port
+from mixpoet.cluster.processes import cores, free_port, listen
 from mixpoet.cluster.startup import ray_session
 from mixpoet.errors import BadInput, MixpoetError
 from mixpoet.privacy import is_embedded
@@ -33,22 +35,53 @@ def serving(config: ServeConfig, host: str, port: int) -> Iterator[str]:
     for text in config.blocklist:
         if not words_of(text):
             raise BadInput(f"{text!r} has no word", "blocklist")
-    with ray_session(cpus_for(config)):
-        from ray import serve
-
+    with ray_session(cpus_for(config)), ExitStack() as stack:
         from mixpoet.cluster.capacity import require_room
-        from mixpoet.service.app import bind
 
         need = {"CPU": config.threads or 1, "GPU": config.gpus}
         require_room(need, len(models) * config.min_replicas, "gpus" if config.gpus else "min_replicas")
-        logging.getLogger("ray.serve").setLevel(logging.ERROR)
-        serve.start(http_options={"host": host, "port": port}, logging_config={"enable_access_log": False})
         try:
-            try:
-                serve.run(bind(config, models), name=APPLICATION)
-            except RuntimeError as error:
-                raise MixpoetError(f"the deployment failed: {str(error).strip().splitlines()[-1]}") from error
-            yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        finally:
-            if not is_embedded():  # an embedded Ray ends with the block; a cluster keeps its other applications
-                serve.delete(APPLICATION)
+            stack.enter_context((_here if is_embedded() else _on_cluster)(config, models, host, port))
+        except RuntimeError as error:
+            raise MixpoetError(f"the deployment failed: {str(error).strip().splitlines()[-1]}") from error
+        yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def start_serve(**options: Any) -> None:
+    from ray import serve
+
+    logging.getLogger("ray.serve").setLevel(logging.ERROR)
+    serve.start(**options, logging_config={"enable_access_log": False})
+
+
+@contextmanager
+def _here(config: ServeConfig, models: Mapping[str, str], host: str, port: int) -> Iterator[None]:
+    """Serve runs the replicas alone. They end with the embedded Ray."""
+    import ray
+    from ray import serve
+
+    from mixpoet.service.app import Ingress, bind_writers
+    from mixpoet.service.listener import listening
+
+    start_serve(proxy_location="Disabled")
+    writers, context = bind_writers(config, models), ray.get_runtime_context()
+    handles = serve.run_many([serve.RunTarget(own, f"{APPLICATION}-{name}", None) for name, own in writers.items()])
+    log = Path(context.get_temp_dir(), context.get_session_name(), "logs", "serve", "ingress.log")
+    with listening(
+        lambda: Ingress(config, dict(zip(writers, handles, strict=True)), key_digests()).api, listen(host, port), log
+    ):
+        yield
+
+
+@contextmanager
+def _on_cluster(config: ServeConfig, models: Mapping[str, str], host: str, port: int) -> Iterator[None]:
+    from ray import serve
+
+    from mixpoet.service.app import bind
+
+    start_serve(http_options={"host": host, "port": port})
+    try:
+        serve.run(bind(config, models), name=APPLICATION)
+        yield
+    finally:
+        serve.delete(APPLICATION)  # the cluster keeps its other applications
