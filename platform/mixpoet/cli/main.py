@@ -1,5 +1,7 @@
 """The `mixpoet` command."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -62,6 +64,7 @@ for command in (
 
 def main() -> None:
     stay_private()
+    atexit.register(gc.freeze)  # a last collection over torch and Numba would add 0.4 s to each command
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that servers and runs are closed, as on Ctrl-C
     if not sys.stderr.isatty():  # a log gets a line of progress now and then, not ten a second
         os.environ.setdefault("TQDM_MININTERVAL", "10")

@@ -114,7 +114,7 @@ class Constraints:
         drafts.narrow(2, position, self.form.length - column).clamp_min_(follow(self.spellings[column], moves))
         # A free choice finds its place open, and a move's column is below every character.
         tokens, states = drafts.select(2, position).clamp_min_(columns), drafts.select(2, size)
-        states.copy_(self.moves.take(moves.add_(states, alpha=MOVES)))
+        torch.take(self.moves, moves.add_(states, alpha=MOVES), out=states)
         if column == self.form.length - 1:
             rhymes = drafts.select(2, size + 1)
             rhymes.copy_(torch.where(rhymes == OPEN_RHYME, self.masks.rhyme_of.take(tokens), rhymes))

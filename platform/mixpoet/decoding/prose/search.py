@@ -4,7 +4,8 @@ A sentence takes one line or two, and is written from its end. The sentences bef
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -89,18 +90,19 @@ class Search:
 
     def _lines(self, turn: Turn, drafts: list[Draft], state: State) -> Iterator[Finished]:
         """Every finished line that the beam meets."""
+        wear = {id(draft.lines): self._wear(draft.lines) for draft in drafts}  # a draft hands its lines on as they are
         while drafts:
             chances = self.reader.predict(state, self.reader.config.ngram).numpy()
             for row, draft in enumerate(drafts):
                 if draft.syllables >= self.brief.syllables[turn.number][0] and turn.keyword in (None, *draft.line):
                     yield from (Finished(own, state, row) for own in self._endings(turn, draft, chances[row]))
-            if not (chosen := self._choose(turn, drafts, self._scores(turn, drafts, chances))):
+            if not (chosen := self._choose(turn, drafts, self._scores(turn, drafts, chances, wear))):
                 return
             drafts = [self._extend(drafts[row], word, score, chances[row, word]) for row, word, score in chosen]
             rows, words, _ = zip(*chosen, strict=True)
             state = self.reader.read(state.take(list(rows)), torch.tensor(words))
 
-    def _scores(self, turn: Turn, drafts: list[Draft], chances: Scores) -> Scores:
+    def _scores(self, turn: Turn, drafts: list[Draft], chances: Scores, wear: dict[int, Scores]) -> Scores:
         """[drafts, vocabulary in whole blocks], -inf where the form forbids a word."""
         lexicon, leanings, size = self.lexicon, self.leanings, chances.shape[1]
         scores = np.full((len(drafts), -(-size // BLOCK) * BLOCK), -np.inf, dtype=np.float32)
@@ -112,13 +114,22 @@ class Search:
             row += lexicon.no_longer_than(
                 self.brief.syllables[turn.number][1] - draft.syllables - lexicon.syllables[owed].sum()
             )
-            for word in (*draft.line, *(token for line in draft.lines.values() for token in line)):
-                row[lexicon.forms(word)] -= np.inf if lexicon.is_content[word] else self.taste.repeat
+            row += wear[id(draft.lines)]
+            self._penalise(row, draft.line)
             row[self.brief.keywords] = -np.inf
             row[owed] = for_keyword
             if not draft.syllables:
                 row += self._rhyme_bias(turn, draft)
         return scores
+
+    def _wear(self, lines: dict[int, tuple[int, ...]]) -> Scores:
+        bias = np.zeros(len(self.lexicon.words), dtype=np.float32)
+        self._penalise(bias, chain.from_iterable(lines.values()))
+        return bias
+
+    def _penalise(self, scores: Scores, written: Iterable[int]) -> None:
+        for word in written:
+            scores[self.lexicon.forms(word)] -= np.inf if self.lexicon.is_content[word] else self.taste.repeat
 
     def _rhyme_bias(self, turn: Turn, draft: Draft) -> Scores:
         """A line rhymes with those of its letter, and with no other."""

@@ -54,6 +54,8 @@ class Int8Linear(nn.Module):
         outputs = product(rows, self.weights, self.affine, self.tanh)[: len(rows), : self.size]
         return torch.from_numpy(outputs.reshape(*shape[:-1], self.size))
 
+    __call__ = forward  # a poem makes hundreds of calls, and none has a hook
+
 
 @kernel
 def product(rows: Floats, weights: Words, affine: Floats, tanh: bool) -> Floats:
@@ -102,16 +104,13 @@ def _multiply(first: int, last: int, codes: Words, weights: Words, affine: Float
 
 @part
 def _tile(codes: Words, tile: int, weights: Words, panel: int) -> tuple[Any, ...]:
+    """The four rows are written out, since only named values stay in registers."""
     blocks = codes.shape[1]
     first = second = third = fourth = v.floats(0.0)
     for block in range(blocks):
         code, at = codes[tile, block], (panel * blocks + block) * WIDTH * WIDTH
-        a, b, c, d = (
-            v.words(code[0, _START]),
-            v.words(code[1, _START]),
-            v.words(code[2, _START]),
-            v.words(code[3, _START]),
-        )
+        a, b = v.words(code[0, _START]), v.words(code[1, _START])
+        c, d = v.words(code[2, _START]), v.words(code[3, _START])
         for step in range(WIDTH):
             own = v.load(weights, at + step * WIDTH)
             a, b = v.add_products(a, own, code[0, step]), v.add_products(b, own, code[1, step])

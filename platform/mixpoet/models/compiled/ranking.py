@@ -56,9 +56,8 @@ def _add_up(
             largest = v.floats(-np.inf)
             for offset in range(0, BLOCK, WIDTH):
                 at = block + offset
-                sums = (
-                    v.load(scores, row * size + at) + v.load(table, own + at) + v.load(bias, poem * size + at) + total
-                )
+                sums = v.load(scores, row * size + at) + v.load(table, own + at)
+                sums = sums + v.load(bias, poem * size + at) + total
                 v.store(scores, row * size + at, sums)
                 largest = v.greater(sums, largest)
             peaks[poem, (beam * size + block) // BLOCK] = v.peak(largest)

@@ -1,4 +1,4 @@
-"""Vectors of sixteen floats or words as values of Numba's, so that kernels do not depend on an optimiser's mood."""
+"""Vectors of sixteen floats or words as values of Numba's, so that no kernel relies on LLVM to vectorise its loops."""
 
 import operator
 from collections.abc import Callable
