@@ -172,7 +172,9 @@ def test_a_search_spans_both_nodes_and_its_result_is_served_from_the_registry(ri
     expected = mixpoet.load(f"{rig.bucket}/bundles/found").write(**request).poems[0].lines
 
     rig.stop("mlflow")
-    for _ in range(12):  # past a replica's next look at its alias
+    for number in range(12):  # past a replica's next look at its alias
+        if number == 8:
+            rig.find("worker", "writer-found")[0].kill()
         answer = httpx.post(f"{address}/v1/poems", json=request, headers={"X-API-Key": rig.key}, timeout=60)
         assert answer.raise_for_status().json()["poems"][0]["lines"] == expected
         time.sleep(1)

@@ -19,11 +19,15 @@ from mixpoet.privacy import is_embedded, stay_private
 
 _OBJECT_STORE_BYTES = 2**30
 _SERVE_SWITCHES = {
+    # Serve's own switches for throughput. They suit code that never blocks its event loop.
     "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    # A poem waits whenever Ray's housekeeping takes one of its cores, and no dashboard reads Ray's own metrics here.
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.3",
+    "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "5000",
+    "RAY_enable_metrics_collection": "0",
 }
-"""Serve's own switches for throughput. They suit code that never blocks its event loop."""
 _PASSED_ON = ("MLFLOW_TRACKING_URI", "MLFLOW_DISABLE_TELEMETRY", "AWS_ENDPOINT_URL")
 
 
