@@ -67,10 +67,12 @@ def _here(config: ServeConfig, models: Mapping[str, str], host: str, port: int) 
     writers, context = bind_writers(config, models), ray.get_runtime_context()
     handles = serve.run_many([serve.RunTarget(own, f"{APPLICATION}-{name}", None) for name, own in writers.items()])
     log = Path(context.get_temp_dir(), context.get_session_name(), "logs", "serve", "ingress.log")
-    with listening(
-        lambda: Ingress(config, dict(zip(writers, handles, strict=True)), key_digests()).api, listen(host, port), log
-    ):
-        yield
+    named = dict(zip(writers, handles, strict=True))
+    with listening(lambda: Ingress(config, named, key_digests()).api, listen(host, port), log):
+        try:
+            yield
+        finally:  # the handles outlive the listener's event loop, and Serve would report that as an error
+            logging.getLogger("ray.serve").setLevel(logging.CRITICAL)
 
 
 @contextmanager
