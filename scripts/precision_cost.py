@@ -6,14 +6,12 @@ python scripts/precision_cost.py REF [CORPUS]
 import math
 import sys
 from itertools import pairwise
-from pathlib import Path
 
 import torch
 from torch.nn import functional as F
 
 from mixpoet.benchmarks.generation import request_fields
-from mixpoet.cluster.inputs import corpus_at
-from mixpoet.corpus.prose.store import open_prose
+from mixpoet.cluster.inputs import corpus_at, prose_at
 from mixpoet.corpus.prose.tokens import encode as encode_prose
 from mixpoet.decoding.prose.reader import Reader
 from mixpoet.models.kernels import Precision, frozen
@@ -48,8 +46,9 @@ def verse(bundle: Bundle, corpus: str | None) -> None:
 
 
 @torch.no_grad()
-def prose(bundle: ProseBundle, corpus: str) -> None:
-    tokens = encode_prose(open_prose(Path(corpus)).rows("valid")["text"], bundle.tables.words.tolist()).backwards()
+def prose(bundle: ProseBundle, corpus: str | None) -> None:
+    held_out = prose_at(corpus, bundle.manifest.language.name).rows("valid")["text"]
+    tokens = encode_prose(held_out, bundle.tables.words.tolist()).backwards()
     passages = torch.from_numpy(tokens[: PASSAGES * PASSAGE]).long().view(PASSAGES, PASSAGE)
 
     def nats(precision: Precision) -> float:
@@ -67,7 +66,7 @@ def prose(bundle: ProseBundle, corpus: str) -> None:
 def main(reference: str, corpus: str | None = None) -> None:
     bundle = open_bundle(model_folder(reference))
     if isinstance(bundle, ProseBundle):
-        prose(bundle, corpus or sys.exit("a model of prose needs the folder of its corpus"))
+        prose(bundle, corpus)
     else:
         verse(bundle, corpus)
 

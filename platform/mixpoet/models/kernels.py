@@ -27,8 +27,9 @@ def pick_device(choice: str) -> torch.device:
 
 
 def training_precision(device: torch.device) -> Precision:
-    fast = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else _cpu_has("avx512_bf16")
-    return "bf16" if fast else "fp32"
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(False) else "fp32"
+    return "bf16" if torch.backends.mkldnn.is_available() and _cpu_has("avx512_bf16") else "fp32"
 
 
 def writing_precision(device: torch.device) -> Precision:

@@ -16,6 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mixpoet.checking import check
@@ -128,6 +129,8 @@ def build_api(config: ServeConfig, backends: Mapping[str, Backend], keys: Sequen
         return HttpResponse((page / "index.html").read_bytes(), media_type="text/html")
 
     async def explain(_: HttpRequest, error: Exception) -> JSONResponse:
+        if isinstance(error, ClientDisconnect):
+            error = Refusal(400, "disconnected", "the caller left before the body was complete")
         if isinstance(error, HTTPException):
             status, headers = error.status_code, error.headers
             error = MixpoetError(error.detail, code=error.detail.lower().replace(" ", "_"))
@@ -140,7 +143,7 @@ def build_api(config: ServeConfig, backends: Mapping[str, Backend], keys: Sequen
         desk.metrics.errors.labels(error.code).inc()
         return JSONResponse(error.as_json(), status, headers)
 
-    for kind in (HTTPException, MixpoetError, Exception):
+    for kind in (HTTPException, ClientDisconnect, MixpoetError, Exception):
         api.add_exception_handler(kind, explain)
     api.mount("/page", StaticFiles(directory=str(page)))
     api.add_middleware(Observed, metrics=desk.metrics)

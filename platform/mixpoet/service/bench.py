@@ -42,6 +42,7 @@ def bench_serve(bundle: Path, poems: int) -> dict[str, Any]:
             load(url, 1, 50)
             no_op = load(url, 1, 200)
         config = ServeConfig(models=(str(bundle),), rate_per_key=1e9)
+        # A cluster keeps the proxy and the port of the no-op.
         with serving(config, LOOPBACK, 0 if is_embedded() else port) as address:
             from ray import serve
 

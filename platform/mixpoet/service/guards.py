@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 from mixpoet.errors import MixpoetError
 from mixpoet.service.config import KEYS_VARIABLE, ServeConfig, digest, is_loopback
@@ -55,13 +55,10 @@ class Gate:
         limit, body = self.config.max_body_bytes, bytearray()
         declared = request.headers.get("content-length", "")
         if not (declared.isdecimal() and int(declared) > limit):
-            try:
-                async for chunk in request.stream():
-                    body += chunk
-                    if len(body) > limit:
-                        break
-                else:
-                    return bytes(body)
-            except ClientDisconnect:
-                raise Refusal(400, "disconnected", "the caller left before the body was complete") from None
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limit:
+                    break
+            else:
+                return bytes(body)
         raise Refusal(413, "too_large", f"a body may have at most {limit} bytes")

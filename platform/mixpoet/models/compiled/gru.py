@@ -25,10 +25,9 @@ def step(
             if sibling == beam:
                 v.copy(state, (poem * elders + parents[poem, beam]) * size, distinct, count * size, size)
                 count += 1
-    gates, after = (
-        product(distinct[:count], weights, affine, np.bool_(False)),
-        np.empty((poems, beams, size), np.float32),
-    )
+    # A plain False would be a literal to Numba, which would compile the product a second time for it.
+    gates = product(distinct[:count], weights, affine, np.bool_(False))
+    after = np.empty((poems, beams, size), np.float32)
     in_parallel(_update, slots.size, (table, tokens, context, gates, distinct, slots, after))
     return after
 

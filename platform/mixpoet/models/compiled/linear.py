@@ -63,7 +63,7 @@ def product(rows: Floats, weights: Words, affine: Floats, tanh: bool) -> Floats:
     codes = np.empty((tiles, weights.shape[1], _ROWS, _CODE), np.int32)
     outputs = np.empty((tiles * _ROWS, affine.shape[1]), np.float32)
     in_parallel(_encode, tiles, (rows, codes))
-    in_parallel(_multiply, len(weights), (codes, weights, affine, bool(tanh), outputs))
+    in_parallel(_multiply, len(weights), (codes, weights, affine, tanh, outputs))
     return outputs
 
 

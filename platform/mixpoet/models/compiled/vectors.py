@@ -52,14 +52,14 @@ def _define(result: Any, emit: Callable[..., Any]) -> Any:
     return declared
 
 
-def _define_operator(symbol: Any, instruction: str) -> None:
+def _define_operator(symbol: Any, method: str) -> None:
     type_callable(symbol)(lambda _: lambda a, b: _FLOATS if _FLOATS in (a, b) else None)
     for kinds in ((Vector, Vector), (Vector, types.Float), (types.Float, Vector)):
-        lower_builtin(symbol, *kinds)(_emitter(lambda builder, *both: getattr(builder, instruction)(*both)))
+        lower_builtin(symbol, *kinds)(_emitter(lambda builder, *both: getattr(builder, method)(*both)))
 
 
-for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    _define_operator(getattr(operator, _name), _instruction)
+for _name, _method in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define_operator(getattr(operator, _name), _method)
 
 
 def _place(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
