@@ -11,6 +11,7 @@ import torch
 from torch.nn import functional as F
 
 from mixpoet.benchmarks.generation import request_fields
+from mixpoet.benchmarks.precision import stepwise_surprisal
 from mixpoet.cluster.inputs import corpus_at, prose_at
 from mixpoet.corpus.prose.tokens import encode as encode_prose
 from mixpoet.decoding.prose.reader import Reader
@@ -36,7 +37,8 @@ def verse(bundle: Bundle, corpus: str | None) -> None:
     print(f"fp32: perplexity {math.exp(exact):.2f}")
     for precision in ("int8", "bf16") if torch.cuda.is_available() else ("int8",):
         device = torch.device("cuda") if precision == "bf16" else cpu
-        cost = math.exp(validate(frozen(bundle.model, precision, device), groups)["prior_nll"] - exact) - 1
+        fast = frozen(bundle.model, precision, device)
+        cost = math.exp(validate(fast, groups, stepwise_surprisal)["prior_nll"] - exact) - 1
         poet = Poet(bundle, device=device, precision=precision)
         together = poet.write_many([Request.parse(request_fields(number)) for number in range(REPLAYS)])
         changed = sum(poet.write(**request_fields(number)) != own for number, own in enumerate(together))

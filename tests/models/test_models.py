@@ -3,11 +3,12 @@ import warnings
 import pytest
 import torch
 
+from mixpoet.benchmarks.precision import stepwise_surprisal
 from mixpoet.models.config import ModelConfig
 from mixpoet.models.kernels import frozen, writing_precision
-from mixpoet.models.layers import gru_update
 from mixpoet.models.model import PoemModel
 from mixpoet.models.prompt import Prompt
+from mixpoet.models.recurrence import gru_states, gru_update
 from mixpoet.text.vocabulary import START
 
 SIZES = {"embedding_size": 32, "hidden_size": 48, "encoder_size": 16, "context_size": 24, "keyword_size": 8, "heads": 2}
@@ -51,6 +52,29 @@ def test_the_gru_is_torchs():
     torch.testing.assert_close(gru_update(*gates, state), cell(inputs, state))
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_texts_states_and_gradients_are_those_of_single_steps(seed):
+    torch.manual_seed(seed)
+    grus, steps, poems, size = torch.randint(1, 6, (4,)).tolist()
+    shapes = [(grus, steps, poems, 3 * size), (grus, poems, size), (grus, size, 3 * size), (3 * size,)][: 3 + seed % 2]
+    inputs = [torch.randn(shape, dtype=torch.double, requires_grad=True) for shape in shapes]
+    gates, state, weight, *bias = inputs
+    stepwise = [state := gru_update(own, state @ weight + sum(bias), state) for own in gates.unbind(1)]
+    torch.testing.assert_close(gru_states(*inputs), torch.stack(stepwise, 1))
+    assert torch.autograd.gradcheck(gru_states, inputs, fast_mode=True)
+
+
+def test_bf16_gives_the_gradients_of_fp32():
+    model, *inputs = case("gru")
+    gradients = []
+    for bf16 in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, bf16):
+            loss = model.surprisal(*inputs).sum() + model.style.encoder(inputs[-1]).sum()
+        gradients.append(torch.autograd.grad(loss, [model.decoder.state_gates.weight, model.style.encoder.recurrent]))
+    for exact, rounded in zip(*gradients, strict=True):
+        assert 0 < (exact - rounded).norm() < 0.03 * exact.norm()
+
+
 @pytest.mark.parametrize("decoder", ["gru", "transformer"])
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 0.1), ("int8", 0.1)])
 @torch.no_grad()
@@ -59,7 +83,7 @@ def test_fast_kernels_agree_with_fp32(decoder, precision, tolerance):
         pytest.skip("these kernels need AVX2")
     model, *inputs = case(decoder)
     with warnings.catch_warnings(action="error"):  # torch warns of deprecated calls
-        fast = frozen(model, precision, CPU).surprisal(*inputs)
+        fast = stepwise_surprisal(frozen(model, precision, CPU), *inputs)
     torch.testing.assert_close(fast, model.surprisal(*inputs), atol=tolerance, rtol=0)
 
 

@@ -4,8 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from mixpoet.models.config import ModelConfig
-from mixpoet.models.layers import TokenGates, gru_update
+from mixpoet.models.layers import TokenGates
 from mixpoet.models.prompt import KEYWORD_SLOTS
+from mixpoet.models.recurrence import gru_states
 from mixpoet.text.vocabulary import PAD
 
 
@@ -37,11 +38,9 @@ class GruEncoder(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         """[poems, lines, length] to [poems, 2 * encoder_size]."""
         text = tokens.flatten(1).T
-        forwards, backwards = self.gates[0](text).unbind(), self.gates[1](text).unbind()
-        state = forwards[0].new_zeros(2, len(tokens), self.recurrent.size(1))
-        for gates in zip(forwards, reversed(backwards), strict=True):
-            state = gru_update(torch.stack(gates), state @ self.recurrent, state)
-        return state.transpose(0, 1).flatten(1)
+        gates = torch.stack([self.gates[0](text), self.gates[1](text.flip(0))])
+        first = gates.new_zeros(2, len(tokens), self.recurrent.size(1))
+        return gru_states(gates, first, self.recurrent)[:, -1].transpose(0, 1).flatten(1)
 
 
 class BagEncoder(nn.Module):

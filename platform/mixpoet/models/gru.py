@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from mixpoet.models.config import ModelConfig
-from mixpoet.models.layers import GateTable, TokenGates, gru_update
+from mixpoet.models.layers import GateTable, TokenGates
 from mixpoet.models.operations import Operations
 from mixpoet.models.prompt import MAX_LENGTH, MAX_LINES, Genre, Prompt, follow
+from mixpoet.models.recurrence import gru_states, gru_update
 
 
 class GruDecoder(nn.Module):
@@ -51,16 +52,15 @@ class GruDecoder(nn.Module):
     def forward(self, prompt: Prompt, condition: Tensor, previous: Tensor) -> Tensor:
         """`previous` [poems, lines * length] is the poem shifted by one. Returns [poems, lines * length, size]."""
         length = prompt.hints.size(2)
-        gates, states = self.token_gates(previous.T).unbind(), list[Tensor]()
-        context = gates[0].new_zeros(len(previous), self.context_size)
-        for line, state in enumerate(self.first_states(prompt, condition).unbind(1)):
-            if line:
-                context = self.next_context(context, states[-length:])
-            context_gates = self.context_gates(context) if line else 0
-            for token_gates in gates[line * length : (line + 1) * length]:
-                state = self.advance(token_gates + context_gates, state)
-                states.append(state)
-        return self.readout(torch.stack(states, 1))
+        weight, bias, lines = self.state_gates.weight.T.unsqueeze(0), self.state_gates.bias, list[Tensor]()
+        token_gates = self.token_gates(previous.T).split(length)
+        context = token_gates[0].new_zeros(len(previous), self.context_size)
+        for gates, state in zip(token_gates, self.first_states(prompt, condition).unbind(1), strict=True):
+            if lines:
+                context = self.next_context(context, list(lines[-1].unbind()))
+                gates = gates + self.context_gates(context)
+            lines.append(gru_states(gates.unsqueeze(0), state.unsqueeze(0), weight, bias).squeeze(0))
+        return self.readout(torch.cat(lines)).transpose(0, 1)
 
     def stepper(self, prompt: Prompt, condition: Tensor, beam: int, operations: Operations) -> "GruStepper":
         return GruStepper(self, prompt, condition, operations)

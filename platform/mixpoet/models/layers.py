@@ -11,16 +11,6 @@ def mlp(inputs: int, hidden: int, outputs: int, activation: type[nn.Module] = nn
     return nn.Sequential(nn.Linear(inputs, hidden), activation(), nn.Linear(hidden, outputs))
 
 
-def gru_update(input_gates: Tensor, state_gates: Tensor, state: Tensor) -> Tensor:
-    """The GRU's arithmetic, apart from its two products, so that input gates can be computed ahead."""
-    sizes = [2 * state.size(-1), state.size(-1)]
-    input_switches, input_news = input_gates.split(sizes, -1)
-    state_switches, state_news = state_gates.split(sizes, -1)
-    reset, keep = torch.sigmoid(input_switches + state_switches).chunk(2, -1)
-    news = torch.tanh(input_news + reset * state_news)
-    return torch.lerp(news, state, keep)
-
-
 def attend_and_gate(expanded: Tensor, heads: int, head_size: int, attend: Callable[[Tensor], Tensor]) -> Tensor:
     """The middle of a Transformer's block: [queries; keys; values; gates; inputs] to [attended; gated inputs].
 

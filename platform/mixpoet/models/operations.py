@@ -4,8 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mixpoet.models.layers import attend_and_gate, gru_update
+from mixpoet.models.layers import attend_and_gate
 from mixpoet.models.prompt import follow
+from mixpoet.models.recurrence import gru_update
 from mixpoet.text.vocabulary import BLOCK
 
 

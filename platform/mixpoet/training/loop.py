@@ -15,6 +15,7 @@ from mixpoet.text.messages import Response
 from mixpoet.training.checkpoint import Checkpoint, Note, take_checkpoint
 from mixpoet.training.config import TrainConfig
 from mixpoet.training.material import Material
+from mixpoet.training.memory import keep_freed_memory
 from mixpoet.training.optimiser import Terms, build_optimiser
 from mixpoet.training.schedules import moment, stage_ends
 
@@ -34,6 +35,8 @@ class Run:
 
     def __init__(self, config: TrainConfig, material: Material[Any], device: torch.device, rank: int = 0) -> None:
         self.config, self.material, self.device, self.rank = config, material, device, rank
+        if device.type == "cpu":
+            keep_freed_memory()
         torch.manual_seed(config.seed)  # every worker starts from the same weights
         self.model = material.new_model(config)
         self.optimiser = build_optimiser(material.recipe(self.model, config).to(device), device)

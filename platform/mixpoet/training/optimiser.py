@@ -76,13 +76,13 @@ class Optimiser:
     def _apply(self, name: str, loss: Tensor) -> Tensor:
         parameters, optimiser = self.groups[name], self.optimisers[name]
         loss.backward(inputs=parameters)
-        gradients = [p.grad for p in parameters if p.grad is not None]
         if dist.is_initialized():
             # Labels are masked by arithmetic, never by a branch, so every worker has the same gradients to sum.
-            flat = torch.cat([gradient.flatten() for gradient in gradients])
+            gradients = {p: p.grad.flatten() for p in parameters if p.grad is not None}
+            flat = torch.cat(list(gradients.values()))
             dist.all_reduce(flat)
-            for gradient, summed in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):
-                gradient.copy_(summed.view_as(gradient))
+            for parameter, summed in zip(gradients, flat.split([p.numel() for p in gradients]), strict=True):
+                parameter.grad = summed.view_as(parameter)
         norm = nn.utils.clip_grad_norm_(parameters, _CLIP, foreach=True)
         optimiser.step()
         optimiser.zero_grad()

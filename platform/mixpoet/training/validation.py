@@ -1,7 +1,7 @@
 """Held-out measures that compare across recipes and weights, and that show a collapsed latent early."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -24,7 +24,9 @@ def held_out_batches(groups: Sequence[Group], device: torch.device) -> Iterator[
 
 
 @torch.no_grad()
-def validate(model: PoemModel, groups: Sequence[Group]) -> dict[str, float]:
+def validate(
+    model: PoemModel, groups: Sequence[Group], surprisal: Callable[..., Tensor] = PoemModel.surprisal
+) -> dict[str, float]:
     """Nats a character, and the poem classifiers' macro-F1.
 
     `prior_nll` draws z from the prior, as writing does. `nll` draws it from the posterior, and
@@ -49,7 +51,7 @@ def validate(model: PoemModel, groups: Sequence[Group]) -> dict[str, float]:
                 shuffled = [z.roll(1, 0) if i == index else z for i, z in enumerate(latents)]
                 conditions[f"shuffle_cost.{name}"] = style.condition(keyword_state, mix, shuffled)
         for name, condition in conditions.items():
-            totals[name] += model.surprisal(batch.prompt, condition, batch.tokens).float().sum().item()
+            totals[name] += surprisal(model, batch.prompt, condition, batch.tokens).float().sum().item()
         characters += batch.tokens.numel()
     metrics = {
         name: (total - (totals["nll"] if name.startswith("shuffle") else 0)) / characters
