@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import grpc
@@ -58,6 +58,11 @@ class Server:
 
     def write(self, **fields):
         return self.http.post("/v1/poems", json=fields)
+
+    def metric(self, name):
+        return sum(
+            float(line.split()[-1]) for line in self.http.get("/metrics").text.splitlines() if line.startswith(name)
+        )
 
     def writers(self, model="live"):
         found = []
@@ -127,6 +132,26 @@ def test_each_request_has_an_id_and_a_line_in_the_log_even_if_its_caller_leaves(
     eventually(lambda: all(line in log.read_text() for line in lines), seconds=10)
 
 
+def test_the_replica_drops_the_poems_of_callers_who_have_left(server):
+    def call(callers, body):
+        caller = callers.enter_context(socket.create_connection(("127.0.0.1", server.http.base_url.port)))
+        caller.sendall(
+            b"POST /v1/poems HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body)
+        )
+
+    queue, batched = 'mixpoet_queue_poems{model="zh"}', 'mixpoet_batch_requests_sum{model="zh"}'
+    before = server.metric(batched)
+    with ExitStack() as callers:
+        call(callers, b'{"model": "zh", "form": "lushi7", "n": 10, "beam": 64}')  # it keeps the replica busy
+        eventually(lambda: server.metric(queue) == 10)
+        for _ in range(5):
+            call(callers, b'{"model": "zh"}')
+        eventually(lambda: server.metric(queue) == 15)
+    eventually(lambda: server.metric(queue) == 0)
+    assert server.write(model="zh").status_code == 200
+    assert server.metric(batched) - before == 1
+
+
 def test_the_cli_writes_the_same_poem_and_the_blocklist_holds(server, cli):
     served = server.write(model="zh", keyword="故人", seed=3, n=12)
     assert served.text == cli("generate", "故人", "--seed", 3, "-n", 12, "--avoid", "不,何处", "--json")[1].strip()
@@ -168,10 +193,7 @@ def test_replicas_follow_the_load_and_a_bad_request_spoils_no_batch(server):
         eventually(lambda: len(server.writers()) == 2)
         assert server.write(rhyme="月").status_code == 422
     eventually(lambda: len(server.writers()) == 1)
-    batches = [
-        line for line in server.http.get("/metrics").text.splitlines() if "batch_requests" in line and "live" in line
-    ]
-    total, count = (next(float(line.split()[1]) for line in batches if kind in line) for kind in ("_sum", "_count"))
+    total, count = (server.metric(f'mixpoet_batch_requests_{kind}{{model="live"}}') for kind in ("sum", "count"))
     assert total > 1.5 * count
 
 

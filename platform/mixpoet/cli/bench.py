@@ -18,7 +18,7 @@ from mixpoet.errors import BadInput
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
 @click.option("--poems", type=click.IntRange(2), default=1000, show_default=True, help="In the batch, or under load.")
 @click.option(
-    "--repeats", type=click.IntRange(1), help="Timed calls or steps. The default is 40 calls, 9 for nl, or 10 steps."
+    "--repeats", type=click.IntRange(1), help="Timed calls or steps. The default is 40 calls, 25 for nl, or 10 steps."
 )
 @click.option("--ray", "on_ray", is_flag=True, help="Train on Ray Train's workers, not in this process.")
 @json_option
@@ -55,7 +55,7 @@ def bench(
     config, where = load_config(preset, [*overrides, f"device={device}"]), pick_device(device)
     bundle = open_bundle(model_folder(model or "zh"))
     if isinstance(bundle, ProseBundle) and what == "generate":
-        return _show(model, bench_prose(ProsePoet(bundle), repeats or 9), as_json)
+        return _show(model, bench_prose(ProsePoet(bundle), repeats or 25), as_json)
     if isinstance(bundle, ProseBundle) or config.prose:
         raise BadInput("for prose there is `bench generate --model nl`; a training run logs its own speed")
     if model:

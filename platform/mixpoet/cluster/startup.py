@@ -75,7 +75,7 @@ def _private_environment(stack: ExitStack) -> dict[str, str]:
         "PYTHONUSERBASE": site.getuserbase(),
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         "NCCL_SOCKET_IFNAME": "lo",
-        "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
+        "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
         **_SERVE_SWITCHES,
     }
     return {

@@ -36,7 +36,7 @@ from mixpoet.training.loop import Progress, Run, fit
 from mixpoet.training.material import Material
 
 _RESTARTS = 3
-_POLL_SECONDS, _PATIENCE_SECONDS = 0.2, 60
+_POLL_SECONDS, _PATIENCE_SECONDS = 0.5, 60
 
 
 def measured(progress: Progress) -> Progress:

@@ -1,8 +1,9 @@
 """The HTTP interface. It knows nothing of Ray."""
 
+import asyncio
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -78,6 +79,19 @@ def _body_of(schema: type[Schema]) -> dict[str, Any]:
     }
 
 
+async def _while_wanted(request: HttpRequest, work: Awaitable[Response]) -> Response:
+    """Once the body has been read, the only message that can still come is that the caller has left."""
+    writing, leaving = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([writing, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not writing.done():
+            raise ClientDisconnect
+        return writing.result()
+    finally:
+        writing.cancel()
+        leaving.cancel()
+
+
 def _guarded_routes(desk: Desk, gate: Gate) -> APIRouter:
     async def admit(request: HttpRequest) -> None:
         gate.admit(request)
@@ -88,7 +102,7 @@ def _guarded_routes(desk: Desk, gate: Gate) -> APIRouter:
     @router.post("/v1/poems", openapi_extra=_body_of(Request))
     async def write_poems(request: HttpRequest) -> Response:
         """Write poems. The same model version, request and seed give the same poems."""
-        return await desk.write(Request.parse(await gate.body(request)))
+        return await _while_wanted(request, desk.write(Request.parse(await gate.body(request))))
 
     @router.post("/v1/check", openapi_extra=_body_of(CheckRequest))
     async def check_poem(request: HttpRequest) -> Verdict | SchemeVerdict:
@@ -130,7 +144,7 @@ def build_api(config: ServeConfig, backends: Mapping[str, Backend], keys: Sequen
 
     async def explain(_: HttpRequest, error: Exception) -> JSONResponse:
         if isinstance(error, ClientDisconnect):
-            error = Refusal(400, "disconnected", "the caller left before the body was complete")
+            error = Refusal(400, "disconnected", "the caller left before the answer")
         if isinstance(error, HTTPException):
             status, headers = error.status_code, error.headers
             error = MixpoetError(error.detail, code=error.detail.lower().replace(" ", "_"))

@@ -28,8 +28,12 @@ class Replicas:
 
     async def _call(self, method: Any, *arguments: Any) -> Any:
         while True:
+            response = method.remote(*arguments)
             try:
-                return await method.remote(*arguments)
+                return await response
+            except asyncio.CancelledError:
+                response.cancel()
+                raise
             except RayActorError:
                 await asyncio.sleep(_RETRY_SECONDS)
 

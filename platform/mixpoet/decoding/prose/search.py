@@ -35,6 +35,8 @@ class Draft(NamedTuple):
     syllables: int = 0
     appetite: float = 1.0
     weakest: float = 0.0
+    wear: Scores | float = 0.0
+    """The penalties for the words of the finished lines."""
 
 
 class Finished(NamedTuple):
@@ -90,19 +92,19 @@ class Search:
 
     def _lines(self, turn: Turn, drafts: list[Draft], state: State) -> Iterator[Finished]:
         """Every finished line that the beam meets."""
-        wear = {id(draft.lines): self._wear(draft.lines) for draft in drafts}  # a draft hands its lines on as they are
+        drafts = [draft._replace(wear=self._wear(draft.lines)) for draft in drafts]
         while drafts:
             chances = self.reader.predict(state, self.reader.config.ngram).numpy()
             for row, draft in enumerate(drafts):
                 if draft.syllables >= self.brief.syllables[turn.number][0] and turn.keyword in (None, *draft.line):
                     yield from (Finished(own, state, row) for own in self._endings(turn, draft, chances[row]))
-            if not (chosen := self._choose(turn, drafts, self._scores(turn, drafts, chances, wear))):
+            if not (chosen := self._choose(turn, drafts, self._scores(turn, drafts, chances))):
                 return
             drafts = [self._extend(drafts[row], word, score, chances[row, word]) for row, word, score in chosen]
             rows, words, _ = zip(*chosen, strict=True)
             state = self.reader.read(state.take(list(rows)), torch.tensor(words))
 
-    def _scores(self, turn: Turn, drafts: list[Draft], chances: Scores, wear: dict[int, Scores]) -> Scores:
+    def _scores(self, turn: Turn, drafts: list[Draft], chances: Scores) -> Scores:
         """[drafts, vocabulary in whole blocks], -inf where the form forbids a word."""
         lexicon, leanings, size = self.lexicon, self.leanings, chances.shape[1]
         scores = np.full((len(drafts), -(-size // BLOCK) * BLOCK), -np.inf, dtype=np.float32)
@@ -114,7 +116,7 @@ class Search:
             row += lexicon.no_longer_than(
                 self.brief.syllables[turn.number][1] - draft.syllables - lexicon.syllables[owed].sum()
             )
-            row += wear[id(draft.lines)]
+            row += draft.wear
             self._penalise(row, draft.line)
             row[self.brief.keywords] = -np.inf
             row[owed] = for_keyword
@@ -165,7 +167,7 @@ class Search:
         appetite = draft.appetite * self.taste.sated ** float(self.brief.relevance[word])
         weakest = min(draft.weakest, float(log_chance - self.lexicon.log_frequency[word])) if draft.syllables else 0.0
         syllables = draft.syllables + int(self.lexicon.syllables[word])
-        return Draft(score, draft.lines, (*draft.line, word), syllables, appetite, weakest)
+        return Draft(score, draft.lines, (*draft.line, word), syllables, appetite, weakest, draft.wear)
 
     def _endings(self, turn: Turn, draft: Draft, chances: Scores) -> Iterator[Draft]:
         """A line begins where a sentence can begin, or after a comma, or with a word that opens a phrase."""
