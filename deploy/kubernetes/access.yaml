@@ -9,7 +9,7 @@ spec:
     spec:
       containers:
         - name: mlflow
-          image: mixpoet:0.3.0
+          image: mixpoet:0.3.1
           command: [mlflow, server, --host=0.0.0.0, --workers=2, --no-serve-artifacts]
           envFrom: [{secretRef: {name: mlflow}}]
           env:

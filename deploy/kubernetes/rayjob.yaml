@@ -19,7 +19,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: head
-              image: &image mixpoet:0.3.0
+              image: &image mixpoet:0.3.1
               envFrom: &settings [{secretRef: {name: mixpoet}}]
               resources: {requests: {cpu: "4", memory: 12Gi}, limits: {cpu: "4", memory: 12Gi}}
     workerGroupSpecs:

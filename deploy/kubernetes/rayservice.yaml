@@ -23,7 +23,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: head
-              image: &image mixpoet:0.3.0
+              image: &image mixpoet:0.3.1
               envFrom: &settings [{secretRef: {name: mixpoet}}]
               resources: {requests: {cpu: "2", memory: 6Gi}, limits: {cpu: "2", memory: 6Gi}}
     workerGroupSpecs:
