@@ -14,6 +14,7 @@ from mixpoet.models.operations import Operations
 if writing_precision(torch.device("cpu")) != "int8":
     pytest.skip("the compiled kernels need Linux and AVX2", allow_module_level=True)
 
+from mixpoet.models.compiled.jit import compiles_for
 from mixpoet.models.compiled.linear import Int8Linear
 from mixpoet.models.compiled.operations import CompiledOperations, compiled_norm
 
@@ -116,11 +117,41 @@ def test_scores_that_are_not_numbers_find_nothing():
     assert [own.unique().tolist() for own in found] == [[-torch.inf], [0], [0]]
 
 
+def printed(script, **variables):
+    done = subprocess.run([sys.executable, "-c", script], env=os.environ | variables, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
 def test_kernels_run_where_no_cache_can_be_written():
     script = (
         "import torch; from mixpoet.models.compiled import ranking; x = torch.zeros(1, 1, 64);"
         "ranking.log_softmax(x.numpy()); print(ranking.log_softmax.stats.cache_path, x.exp().sum().round().item())"
     )
     only_place = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": "/dev/null/cache"}
-    done = subprocess.run([sys.executable, "-c", script], env=os.environ | only_place, capture_output=True, text=True)
-    assert done.stdout.split() == ["None", "1.0"], done.stderr
+    assert printed(script, **only_place) == ["None", "1.0"]
+
+
+@pytest.mark.parametrize("feature", ["avxvnni", "avx512vnni"])
+def test_vnni_gives_the_very_products_of_avx2(feature):
+    if not compiles_for(feature):
+        pytest.skip(f"this CPU has no {feature}")
+    script = """
+import hashlib, torch
+from mixpoet.models.compiled.linear import Int8Linear
+torch.manual_seed(0)
+for rows, depth, size in [(1, 1, 1), (3, 64, 16), (20, 200, 47), (70, 512, 1536)]:
+    linear = torch.nn.Linear(depth, size).requires_grad_(False)
+    for inputs in torch.randn(rows, depth) ** 3, torch.ones(rows, depth), linear.weight, -linear.weight:
+        print(hashlib.sha256(Int8Linear(linear)(inputs).numpy().tobytes()).hexdigest())
+"""
+    plain, fast = (
+        printed(script, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES=own) for own in ("+avx2", f"+avx2,+{feature}")
+    )
+    assert len(plain) == 16 and fast == plain
+
+
+@pytest.mark.parametrize("setting", ["NUMBA_CPU_NAME=generic", "NUMBA_ENABLE_AVX=0", "NUMBA_DISABLE_JIT=1"])
+def test_poems_are_written_in_fp32_where_numba_may_not_use_avx2(setting):
+    script = "import mixpoet; poet = mixpoet.load('zh'); print(poet.precision, len(poet.write(seed=1).poems[0].lines))"
+    assert printed(script, **dict([setting.split("=")])) == ["fp32", "4"]

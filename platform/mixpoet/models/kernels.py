@@ -37,7 +37,11 @@ def writing_precision(device: torch.device) -> Precision:
         return training_precision(device)
     # The compiled kernels run on torch's own OpenMP threads.
     shares_threads = sys.platform == "linux" and hasattr(ctypes.CDLL(None), "GOMP_parallel")
-    return "int8" if shares_threads and _cpu_has("avx2") else "fp32"
+    if not shares_threads or not _cpu_has("avx2"):
+        return "fp32"
+    from mixpoet.models.compiled.jit import compiles_for
+
+    return "int8" if compiles_for("avx2") else "fp32"
 
 
 class ExactLinear(nn.Module):

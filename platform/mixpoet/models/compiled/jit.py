@@ -10,7 +10,8 @@ import numpy as np
 import torch  # noqa: F401  It loads the OpenMP runtime that `in_parallel` calls.
 from llvmlite import ir
 from numba import njit, types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -22,6 +23,12 @@ Indices = NDArray[np.int64]
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+
+
+def compiles_for(feature: str) -> bool:
+    """Whether kernels may use an instruction set, by LLVM's name for it. Numba's settings can hide the CPU's own."""
+    _, _, features = cpu_target.target_context.codegen().magic_tuple()
+    return not config.DISABLE_JIT and f"+{feature}" in features.split(",")
 
 
 def part(function: Kernel) -> Kernel:

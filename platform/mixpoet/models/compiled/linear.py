@@ -1,6 +1,6 @@
-"""A linear layer in 8-bit integers, for AVX2.
+"""A linear layer in 8-bit integers, for AVX2 and VNNI, which give the same results.
 
-The usual int8 kernel widens every product to 32 bits, which leaves it no faster than fp32 without VNNI. This one
+The usual int8 kernel widens every product to 32 bits, which leaves it no faster than fp32 without VNNI. There, this one
 sums 32 products in a 16-bit lane first. By Cauchy-Schwarz that cannot overflow, since the lane's weights and inputs
 are scaled to norms whose product is below 2**15. Each input row is scaled by itself, so no row affects another.
 """
@@ -17,7 +17,9 @@ from mixpoet.models.compiled.jit import Floats, Words, in_parallel, kernel, part
 from mixpoet.models.compiled.vectors import WIDTH
 
 _ROWS = 4
-"""A tile, which stays in registers, is so many rows of WIDTH outputs."""
+_PANELS = 2 if v.IS_WIDE else 1
+"""A tile is so many rows, and so many panels of WIDTH outputs. Its sums take eight registers, enough to keep the
+multipliers busy."""
 DEPTH = 4 * WIDTH
 """A block of inputs has one scale. Its step n takes inputs n and n + 16 in one lane, n + 32 and n + 48 in the other."""
 _START, _SCALE, _CODE = WIDTH, WIDTH + 1, WIDTH + 2
@@ -29,13 +31,15 @@ _INPUT_PAIR = 127
 """The most that a lane's two inputs may total in one step, or the instruction could saturate."""
 _TILES_AT_ONCE = 8
 """Their codes stay in the nearest cache while the weights stream past."""
+_Rows = tuple[Any, Any, Any, Any]
+"""A vector for each row of a tile. They are written out, since a loop's values would not stay in registers."""
 
 
 class Int8Linear(nn.Module):
     def __init__(self, linear: nn.Linear, tanh: bool = False) -> None:
         super().__init__()
         self.tanh, self.size, self.depth = tanh, linear.out_features, linear.in_features
-        spare = -self.size % WIDTH
+        spare = -self.size % (_PANELS * WIDTH)
         weight = F.pad(linear.weight.detach().float(), (0, -self.depth % DEPTH, 0, spare))
         norm = weight.view(len(weight), -1, 2 * WIDTH).norm(dim=2).amax(1)
         scale = torch.maximum(norm / _WEIGHT_NORM, weight.abs().amax(1) / 127).clamp_min(1e-20)
@@ -63,7 +67,7 @@ def product(rows: Floats, weights: Words, affine: Floats, tanh: bool) -> Floats:
     codes = np.empty((tiles, weights.shape[1], _ROWS, _CODE), np.int32)
     outputs = np.empty((tiles * _ROWS, affine.shape[1]), np.float32)
     in_parallel(_encode, tiles, (rows, codes))
-    in_parallel(_multiply, len(weights), (codes, weights, affine, tanh, outputs))
+    in_parallel(_multiply, len(weights) // _PANELS, (codes, weights, affine, tanh, outputs))
     return outputs
 
 
@@ -84,39 +88,60 @@ def _encode(first: int, last: int, rows: Floats, codes: Words) -> None:
             v.store(codes, ((tile * blocks + block) * _ROWS + line) * _CODE, v.pack(a, b, c, d))
             # This cancels the weights' shift. The lanes may wrap around on the way, and still end on the true sums.
             low, high = -128 * int(v.total(a + b)), -128 * int(v.total(c + d))
-            codes[tile, block, line, _START] = (low & 0xFFFF) | high << 16
+            codes[tile, block, line, _START] = v.lanes(low, high)
             codes[tile, block, line, _SCALE] = scale.view(np.int32)
 
 
 @part
 def _multiply(first: int, last: int, codes: Words, weights: Words, affine: Floats, tanh: bool, outputs: Floats) -> None:
-    width = outputs.shape[1]
     for start in range(0, len(codes), _TILES_AT_ONCE):
-        for panel in range(first, last):
+        for panel in range(first * _PANELS, last * _PANELS, _PANELS):
             for tile in range(start, min(start + _TILES_AT_ONCE, len(codes))):
-                sums = _tile(codes, tile, weights, panel)
-                scale, bias = v.load(affine, panel * WIDTH), v.load(affine, width + panel * WIDTH)
-                for line in range(_ROWS):
-                    at = (tile * _ROWS + line) * width + panel * WIDTH
-                    own = v.multiply_add(sums[line], scale, bias)
-                    v.store(outputs, at, v.tanh(own) if tanh else own)
+                left, right = _tile(codes, tile, weights, panel)
+                _finish(left, affine, tanh, outputs, tile, panel)
+                if _PANELS == 2:
+                    _finish(right, affine, tanh, outputs, tile, panel + 1)
 
 
 @part
-def _tile(codes: Words, tile: int, weights: Words, panel: int) -> tuple[Any, ...]:
-    """The four rows are written out, since only named values stay in registers."""
-    blocks = codes.shape[1]
-    first = second = third = fourth = v.floats(0.0)
+def _tile(codes: Words, tile: int, weights: Words, panel: int) -> tuple[_Rows, _Rows]:
+    """The sums of the first panel and the last. Where they are the same one, the compiler drops the second."""
+    blocks, zero = codes.shape[1], v.floats(0.0)
+    left = right = zero, zero, zero, zero
     for block in range(blocks):
         code, at = codes[tile, block], (panel * blocks + block) * WIDTH * WIDTH
-        a, b = v.words(code[0, _START]), v.words(code[1, _START])
-        c, d = v.words(code[2, _START]), v.words(code[3, _START])
+        a = b = v.words(code[0, _START]), v.words(code[1, _START]), v.words(code[2, _START]), v.words(code[3, _START])
         for step in range(WIDTH):
-            own = v.load(weights, at + step * WIDTH)
-            a, b = v.add_products(a, own, code[0, step]), v.add_products(b, own, code[1, step])
-            c, d = v.add_products(c, own, code[2, step]), v.add_products(d, own, code[3, step])
-        first = v.multiply_add(v.widen(a), np.int32(code[0, _SCALE]).view(np.float32), first)
-        second = v.multiply_add(v.widen(b), np.int32(code[1, _SCALE]).view(np.float32), second)
-        third = v.multiply_add(v.widen(c), np.int32(code[2, _SCALE]).view(np.float32), third)
-        fourth = v.multiply_add(v.widen(d), np.int32(code[3, _SCALE]).view(np.float32), fourth)
-    return first, second, third, fourth
+            a = _add_step(a, v.load(weights, at + step * WIDTH), code, step)
+            b = _add_step(b, v.load(weights, at + ((_PANELS - 1) * blocks * WIDTH + step) * WIDTH), code, step)
+        left, right = _add_block(left, a, code), _add_block(right, b, code)
+    return left, right
+
+
+@part
+def _add_step(lanes: _Rows, weights: Any, code: Words, step: int) -> _Rows:
+    return (
+        v.add_products(lanes[0], weights, code[0, step]),
+        v.add_products(lanes[1], weights, code[1, step]),
+        v.add_products(lanes[2], weights, code[2, step]),
+        v.add_products(lanes[3], weights, code[3, step]),
+    )
+
+
+@part
+def _add_block(sums: _Rows, lanes: _Rows, code: Words) -> _Rows:
+    return (
+        v.multiply_add(v.widen(lanes[0]), np.int32(code[0, _SCALE]).view(np.float32), sums[0]),
+        v.multiply_add(v.widen(lanes[1]), np.int32(code[1, _SCALE]).view(np.float32), sums[1]),
+        v.multiply_add(v.widen(lanes[2]), np.int32(code[2, _SCALE]).view(np.float32), sums[2]),
+        v.multiply_add(v.widen(lanes[3]), np.int32(code[3, _SCALE]).view(np.float32), sums[3]),
+    )
+
+
+@part
+def _finish(sums: _Rows, affine: Floats, tanh: bool, outputs: Floats, tile: int, panel: int) -> None:
+    width = outputs.shape[1]
+    scale, bias = v.load(affine, panel * WIDTH), v.load(affine, width + panel * WIDTH)
+    for line in range(_ROWS):
+        own = v.multiply_add(sums[line], scale, bias)
+        v.store(outputs, (tile * _ROWS + line) * width + panel * WIDTH, v.tanh(own) if tanh else own)

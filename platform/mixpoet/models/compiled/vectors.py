@@ -9,10 +9,12 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from mixpoet.models.compiled.jit import BYTE, INT, call, instruction, part
+from mixpoet.models.compiled.jit import BYTE, INT, call, compiles_for, instruction, part
 
 WIDTH = 16
 _SHORT = ir.IntType(16)
+IS_WIDE = compiles_for("avx512vnni")
+_HAS_VNNI = IS_WIDE or compiles_for("avxvnni")
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -109,10 +111,10 @@ def _cast(builder: Any, words: Any, element: Any) -> Any:
     return builder.bitcast(words, ir.VectorType(element, 32 * WIDTH // element.width))
 
 
-def _avx2(builder: Any, name: str, result: Any, a: Any, b: Any) -> Any:
+def _by_halves(builder: Any, name: str, result: Any, *vectors: Any) -> Any:
     """An instruction that is half as wide as a vector, applied to both halves."""
-    kind, halves = ir.VectorType(result, 256 // result.width), zip(*(_halves(builder, x) for x in (a, b)), strict=True)
-    low, high = (call(builder, f"llvm.x86.avx2.{name}", kind, *own) for own in halves)
+    kind, halves = ir.VectorType(result, 256 // result.width), zip(*(_halves(builder, x) for x in vectors), strict=True)
+    low, high = (call(builder, f"llvm.x86.{name}", kind, *own) for own in halves)
     return builder.shuffle_vector(low, high, ir.VectorType(INT, 2 * kind.count)(list(range(2 * kind.count))))
 
 
@@ -126,13 +128,20 @@ def _pack(builder: Any, *vectors: Any) -> Any:
 
 
 def _add_products(builder: Any, lanes: Any, unsigned: Any, signed: Any) -> Any:
-    pairs = _avx2(builder, "pmadd.ub.sw", _SHORT, _cast(builder, unsigned, BYTE), _cast(builder, signed, BYTE))
+    factors = _cast(builder, unsigned, BYTE), _cast(builder, signed, BYTE)
+    if IS_WIDE:
+        return call(builder, "llvm.x86.avx512.vpdpbusd.512", _WORDS.own, lanes, *factors)
+    if _HAS_VNNI:
+        return _by_halves(builder, "avx512.vpdpbusd.256", INT, lanes, *factors)  # LLVM's name for AVX-VNNI's too
+    pairs = _by_halves(builder, "avx2.pmadd.ub.sw", _SHORT, *factors)
     return builder.bitcast(builder.add(_cast(builder, lanes, _SHORT), pairs), _WORDS.own)
 
 
 def _widen(builder: Any, lanes: Any) -> Any:
-    ones = _cast(builder, _full(0x10001), _SHORT)
-    return builder.sitofp(_avx2(builder, "pmadd.wd", INT, _cast(builder, lanes, _SHORT), ones), _FLOATS.own)
+    if not _HAS_VNNI:
+        ones = _cast(builder, _full(0x10001), _SHORT)
+        lanes = _by_halves(builder, "avx2.pmadd.wd", INT, _cast(builder, lanes, _SHORT), ones)
+    return builder.sitofp(lanes, _FLOATS.own)
 
 
 def _power_of_two(builder: Any, whole: Any) -> Any:
@@ -157,6 +166,12 @@ add_products = _define(_WORDS, _add_products)
 """To each word's two 16-bit lanes, add two products each of an unsigned and a signed byte."""
 widen = _define(_FLOATS, _widen)
 """The sum of each word's two lanes."""
+
+
+@part
+def lanes(low: int, high: int) -> int:
+    """A word that `add_products` can go on from. VNNI keeps the sum of the two lanes in their place."""
+    return low + high if _HAS_VNNI else (low & 0xFFFF) | high << 16
 
 
 @part
