@@ -52,7 +52,8 @@ class GruDecoder(nn.Module):
     def forward(self, prompt: Prompt, condition: Tensor, previous: Tensor) -> Tensor:
         """`previous` [poems, lines * length] is the poem shifted by one. Returns [poems, lines * length, size]."""
         length = prompt.hints.size(2)
-        weight, bias, lines = self.state_gates.weight.T.unsqueeze(0), self.state_gates.bias, list[Tensor]()
+        # With the strides of `.T.unsqueeze(0)`, each bf16 product on a CPU would first copy the weight.
+        weight, bias, lines = self.state_gates.weight.unsqueeze(0).mT, self.state_gates.bias, list[Tensor]()
         token_gates = self.token_gates(previous.T).split(length)
         context = token_gates[0].new_zeros(len(previous), self.context_size)
         for gates, state in zip(token_gates, self.first_states(prompt, condition).unbind(1), strict=True):
